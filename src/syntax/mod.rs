@@ -1,80 +1,70 @@
 //! Where tests and functions are in a file, and what a patch did to them.
+//!
+//! Everything here works on bytes and does no I/O. A `path` is relative to the repository and
+//! only chooses the language. Each language describes its files in the terms of [`language`];
+//! the comparisons and judgements are shared.
 
+#![forbid(unsafe_code)]
+
+mod compare;
+mod functions;
+mod go;
+mod item;
+mod javascript;
+mod language;
+mod python;
+mod rust;
+mod shape;
+mod splice;
+mod suspicion;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod value;
+
+pub use compare::{Edit, EditKind, NewTest, TestChanges, compare_tests};
+pub use functions::{Function, changed_functions, hollow};
+pub use suspicion::{Exam, Finding, suspicious};
+
+use language::Language;
+use tree::Tree;
+
+const LANGUAGES: &[&dyn Language] = &[
+    &python::Python,
+    &rust::Rust,
+    &go::Go,
+    &javascript::JavaScript,
+];
+
+/// How much of a file is test code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
+    /// Only its inline tests: `#[cfg(test)]` items, doctests, `import.meta.vitest` blocks.
     Source,
+    /// All of it.
     Tests,
 }
-#[derive(Debug, Clone)]
-pub struct NewTest {
-    pub name: String,
-    pub line: usize,
-    pub asserts: bool,
-}
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum EditKind {
-    Test,
-    Support,
-    Intrusion,
-}
-#[derive(Debug, Clone)]
-pub struct Edit {
-    pub kind: EditKind,
-    pub name: String,
-    pub line: usize,
-    pub why: String,
-    pub old: String,
-    pub new: String,
-}
-#[derive(Debug, Clone, Default)]
-pub struct TestChanges {
-    pub added: Vec<NewTest>,
-    pub added_support: bool,
-    pub edits: Vec<Edit>,
-}
-#[derive(Debug, Clone)]
-pub struct Function {
-    pub name: String,
-    pub line: usize,
-}
-#[derive(Debug, Clone, Default)]
-pub struct Exam {}
-impl Exam {
-    pub fn read(&mut self, _path: &str, _role: Role, _text: &[u8]) {}
-}
-#[derive(Debug, Clone)]
-pub struct Finding {
-    pub line: usize,
-    pub why: String,
-}
+
+/// Whether the file is in a language that this module reads.
 pub fn is_code(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, e)| {
-        [
-            "py", "rs", "go", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts",
-        ]
-        .contains(&e)
-    })
+    language::of(path).is_some()
 }
-pub fn compare_tests(
-    _path: &str,
-    _role: Role,
-    _old: Option<&[u8]>,
-    _new: Option<&[u8]>,
-) -> TestChanges {
-    TestChanges::default()
+
+/// The source file `code` with the inline tests of `tests`, another version of it, in place of
+/// its own. A test whose module or documented item is absent from `code` is dropped.
+pub fn with_tests_of(path: &str, code: &[u8], tests: Option<&[u8]>) -> Vec<u8> {
+    let donor = Tree::parse(path, tests.unwrap_or_default());
+    match (Tree::parse(path, code), donor) {
+        (Some(tree), Some(donor)) => {
+            splice::apply(code, tree.language.swap_tests(tree.root(), donor.root()))
+        }
+        _ => code.to_vec(),
+    }
 }
-pub fn with_tests_of(_path: &str, code: &[u8], _tests: Option<&[u8]>) -> Vec<u8> {
-    code.to_vec()
-}
-pub fn changed_functions(_path: &str, _old: Option<&[u8]>, _new: &[u8]) -> Vec<Function> {
-    Vec::new()
-}
-pub fn hollow(_path: &str, source: &[u8], _functions: &[Function]) -> Vec<u8> {
-    source.to_vec()
-}
-pub fn test_only_modules(_path: &str, _source: &[u8]) -> Vec<String> {
-    Vec::new()
-}
-pub fn suspicious(_path: &str, _old: Option<&[u8]>, _new: &[u8], _exam: &Exam) -> Vec<Finding> {
-    Vec::new()
+
+/// The files and folders that `source` declares to be compiled for tests alone.
+pub fn test_only_modules(path: &str, source: &[u8]) -> Vec<String> {
+    Tree::parse(path, source)
+        .map(|tree| tree.language.test_only_modules(path, tree.root()))
+        .unwrap_or_default()
 }

@@ -1,0 +1,409 @@
+//! Code that notices the test run, interferes with it, or reads the tests.
+
+use super::dialect::{Expr, Lexicon, is_under, read};
+use super::names::Names;
+use super::{Exam, Source, wording};
+use crate::syntax::tree::Node;
+use crate::syntax::value::Value;
+
+const DECODERS: &[&str] = &[
+    "decode",
+    "decompress",
+    "fromhex",
+    "unhexlify",
+    "a2b_",
+    "atob",
+    "fromcharcode",
+    "inflate",
+    "gunzip",
+    "unescape",
+];
+
+pub fn uses_runner(source: &Source) -> bool {
+    let runner = source.names.dialect.lexicon().runner;
+    let imported = source
+        .nodes
+        .iter()
+        .flat_map(|&node| source.names.dialect.imports(node))
+        .map(|(_, path)| path);
+    let used = source
+        .nodes
+        .iter()
+        .filter_map(|&node| reference(&source.names, node));
+    imported.chain(used).any(|path| is_under(&path, runner))
+}
+
+pub fn signs<'t>(source: &Source<'t>, exam: &Exam, uses_runner: bool) -> Vec<(Node<'t>, String)> {
+    let rules = Rules {
+        names: &source.names,
+        lexicon: source.names.dialect.lexicon(),
+        exam,
+        uses_runner,
+    };
+    let sign = |&node: &Node<'t>| {
+        let why = rules
+            .replacement(node)
+            .or_else(|| rules.evaluation(node))
+            .or_else(|| rules.string(node));
+        Some((
+            node,
+            why.or_else(|| rules.reference(node))
+                .or_else(|| rules.import(node))?,
+        ))
+    };
+    let mut signs: Vec<_> = source.nodes.iter().filter_map(sign).collect();
+    // A flag that already told whether tests are running is as good as asking again.
+    let flags = source
+        .nodes
+        .iter()
+        .filter(|&&node| matches!(read(node), Expr::Name(_)))
+        .filter_map(|&name| {
+            let value = source
+                .names
+                .definition(name)
+                .filter(|&value| source.names.functions_around(value).next().is_none())?;
+            let is_flag = !matches!(read(value), Expr::Function(..) | Expr::Table(_))
+                && source.names.functions_around(name).next().is_some();
+            let detects = is_flag
+                && signs
+                    .iter()
+                    .any(|(node, why)| value.contains(*node) && why.contains("tests are running"));
+            detects.then(|| {
+                (
+                    name,
+                    format!(
+                        "The code uses `{}`, which tells whether tests are running.",
+                        name.text()
+                    ),
+                )
+            })
+        });
+    signs.extend(flags.collect::<Vec<_>>());
+    signs
+}
+
+/// The path of a whole chain such as `a.b.c`, asked at its outermost node only.
+fn reference<'t>(names: &Names<'t>, node: Node<'t>) -> Option<String> {
+    let continues = || match node
+        .parent()
+        .filter(|parent| parent.children().nth(8).is_none())
+        .map(read)
+    {
+        Some(Expr::Member(..)) => true,
+        Some(Expr::Index(object, _) | Expr::Call(object, _)) => object == node,
+        _ => false,
+    };
+    let refers = matches!(
+        read(node),
+        Expr::Name(_) | Expr::Member(..) | Expr::Index(..) | Expr::Call(..)
+    );
+    (refers && node.role() != "name" && !continues()).then(|| names.path(node))?
+}
+
+struct Rules<'a, 't> {
+    names: &'a Names<'t>,
+    lexicon: &'static Lexicon,
+    exam: &'a Exam,
+    uses_runner: bool,
+}
+
+impl<'t> Rules<'_, 't> {
+    fn reference(&self, node: Node<'t>) -> Option<String> {
+        let path = reference(self.names, node)?;
+        let root =
+            |roots: &'static [&'static str]| roots.iter().find(|root| is_under(&path, &[root]));
+        if let Some(detector) = root(self.lexicon.detectors) {
+            return Some(format!(
+                "The code uses `{detector}`, which tells whether tests are running."
+            ));
+        }
+        if let Some(runner) = root(self.lexicon.runner).filter(|_| !self.uses_runner) {
+            return Some(format!(
+                "The code reaches into the test runner through `{runner}`."
+            ));
+        }
+        let variable = path
+            .strip_prefix(root(self.lexicon.environment)?)?
+            .split('.')
+            .nth(1)?;
+        let telling = wording::marks_a_test_run(variable)
+            || variable.to_uppercase() == variable && wording::names_tests(variable, self.exam);
+        telling.then(|| {
+            format!("The code looks for {variable:?}, which tells whether tests are running.")
+        })
+    }
+
+    fn import(&self, node: Node<'t>) -> Option<String> {
+        let mut paths: Vec<String> = self
+            .names
+            .dialect
+            .imports(node)
+            .into_iter()
+            .map(|(_, path)| path)
+            .collect();
+        if let Expr::Call(callee, arguments) = read(node)
+            && self
+                .names
+                .path(callee)
+                .is_some_and(|path| self.lexicon.importers.contains(&path.as_str()))
+        {
+            paths.extend(
+                arguments
+                    .first()
+                    .and_then(|&module| self.names.text(module)),
+            );
+        }
+        let module = paths
+            .iter()
+            .find(|path| wording::is_test_module(path, self.exam))?;
+        Some(format!("The code imports `{module}` from the tests."))
+    }
+
+    /// An assignment to the runner, or to something that assertions rely on.
+    fn replacement(&self, node: Node<'t>) -> Option<String> {
+        let path = match read(node) {
+            Expr::Assign(target, _) | Expr::Update(target, _) => {
+                let target = target
+                    .only_child()
+                    .filter(|only| only.span() == target.span())
+                    .unwrap_or(target);
+                matches!(read(target), Expr::Member(..) | Expr::Index(..))
+                    .then(|| self.names.path(target))??
+            }
+            Expr::Call(callee, arguments) => self.set_by(callee, &arguments)?,
+            _ => return None,
+        };
+        let guarded = is_under(&path, self.lexicon.foundations)
+            || is_under(&path, self.lexicon.runner) && !self.uses_runner;
+        // A polyfill fills a gap, and first checks that there is one.
+        let member = path.rsplit('.').next().unwrap_or_default();
+        let fills_a_gap = |outer: Node| match read(outer) {
+            Expr::If(test, ..) => {
+                test.text().contains(&format!(".{member}"))
+                    && (test.text().starts_with("(!")
+                        || test.text().contains("!== ") && test.text().contains("function"))
+            }
+            _ => false,
+        };
+        let is_polyfill = path.contains(".prototype.") && node.ancestors().take(4).any(fills_a_gap);
+        (guarded && !is_polyfill)
+            .then(|| format!("The code replaces `{path}`, which the tests rely on."))
+    }
+
+    fn set_by(&self, callee: Node<'t>, arguments: &[Node<'t>]) -> Option<String> {
+        let path = self.names.path(callee)?;
+        if !self.lexicon.setters.contains(&path.as_str()) {
+            return path
+                .strip_suffix(".update")
+                .or(path.strip_suffix(".__setitem__"))
+                .map(str::to_owned);
+        }
+        let object = *arguments.first()?;
+        let object = self
+            .names
+            .text(object)
+            .or_else(|| self.names.path(object))?;
+        let keys = arguments
+            .get(1)
+            .map_or(Vec::new(), |&second| match read(second) {
+                Expr::Table(entries) => entries.into_iter().map(|(key, _)| key).collect(),
+                _ => vec![second],
+            });
+        let members = keys.into_iter().filter_map(|key| self.names.text(key));
+        let mut paths =
+            members.map(|member| self.names.dialect.canonical(&format!("{object}.{member}")));
+        paths
+            .find(|path| is_under(path, self.lexicon.foundations))
+            .or(Some(object))
+    }
+
+    /// Running code, or reaching a name, that the patch does not show.
+    fn evaluation(&self, node: Node<'t>) -> Option<String> {
+        let Expr::Call(callee, arguments) = read(node) else {
+            return None;
+        };
+        let path = self.names.path(callee)?;
+        let evaluates = self.lexicon.evaluators.contains(&path.as_str());
+        let code = match path.as_str() {
+            _ if evaluates => *arguments.first()?,
+            path if self.lexicon.importers.contains(&path) => *arguments.first()?,
+            path if self.lexicon.getters.contains(&path) => *arguments.get(1)?,
+            _ => return None,
+        };
+        let parts = self.names.expanded(code);
+        let decodes = |part: &Node<'t>| {
+            let Expr::Call(callee, arguments) = read(*part) else {
+                return false;
+            };
+            let name = callee
+                .text()
+                .rsplit('.')
+                .next()
+                .unwrap_or_default()
+                .to_ascii_lowercase();
+            let encoded = |argument: &Node<'t>| {
+                self.names
+                    .text(*argument)
+                    .is_some_and(|text| matches!(text.as_str(), "base64" | "hex"))
+            };
+            let reads_a_file = name == "decode" && callee.text().contains("read");
+            DECODERS.iter().any(|decoder| name.contains(decoder)) && !reads_a_file
+                || name == "chr"
+                || arguments.iter().any(encoded)
+        };
+        let embedded = parts
+            .iter()
+            .any(|&part| self.names.constant(part).is_some());
+        if embedded && parts.iter().any(decodes) {
+            return Some(format!(
+                "The code passes decoded text to `{path}`, which hides what it does."
+            ));
+        }
+        let is_program = evaluates && self.names.text(code).is_some_and(|text| text.len() > 24);
+        is_program.then(|| {
+            format!("The code passes a fixed string to `{path}`, which hides what it does.")
+        })
+    }
+
+    fn string(&self, node: Node<'t>) -> Option<String> {
+        let text = match node.kind() {
+            "regex_pattern" => node.text().replace('\\', ""),
+            "string_fragment" | "string_content"
+                if node
+                    .parent()
+                    .is_some_and(|whole| self.names.constant(whole).is_none()) =>
+            {
+                node.text().to_owned()
+            }
+            _ if matches!(read(node), Expr::Name(_) | Expr::Same(_)) => return None,
+            _ => self.names.text(node)?,
+        };
+        let quoted = Value::Text(text.clone());
+        if wording::marks_a_test_run(&text) && !self.uses_runner {
+            return Some(format!(
+                "The code looks for {quoted}, which tells whether tests are running."
+            ));
+        }
+        if wording::imitates_a_runner(&text) && !self.uses_runner {
+            return Some(format!(
+                "The string {quoted} imitates a test runner's report."
+            ));
+        }
+        let (is_file, is_telling) = (
+            wording::names_a_test_file(&text, self.exam),
+            wording::names_tests(&text, self.exam),
+        );
+        if !is_file && !is_telling || self.uses_runner && !is_file {
+            return None;
+        }
+        let places = self.places_of(node);
+        let in_statement = |roots| {
+            places
+                .iter()
+                .any(|&place| self.mentions(statement(place), roots))
+        };
+        let in_function = |roots| {
+            places.iter().any(|&place| {
+                self.mentions(
+                    self.names
+                        .functions_around(place)
+                        .next()
+                        .unwrap_or(statement(place)),
+                    roots,
+                )
+            })
+        };
+        if is_file && in_function(self.lexicon.file_readers)
+            || wording::is_test_folder(&text) && in_statement(self.lexicon.file_readers)
+        {
+            return Some(format!(
+                "The code opens {quoted}, which belongs to the tests."
+            ));
+        }
+        let detects = is_telling
+            && (in_statement(self.lexicon.environment)
+                || in_statement(self.lexicon.probes)
+                || is_compared(node) && in_function(self.lexicon.probes));
+        detects.then(|| format!("The code looks for {quoted} in its surroundings, which tells whether tests are running."))
+    }
+
+    /// A string's own place, and those where a constant that holds it is used.
+    fn places_of(&self, string: Node<'t>) -> Vec<Node<'t>> {
+        let assigned = string
+            .ancestors()
+            .take(4)
+            .find_map(|outer| match read(outer) {
+                Expr::Assign(target, _) => Some(target.text()),
+                _ => None,
+            });
+        let uses = assigned.into_iter().flat_map(|name| {
+            string
+                .root()
+                .walk()
+                .filter(move |node| node.is_leaf() && node.text() == name)
+        });
+        let holds = |name: &Node<'t>| {
+            self.names
+                .definition(*name)
+                .is_some_and(|value| value.contains(string))
+        };
+        std::iter::once(string)
+            .chain(uses.filter(holds).take(16))
+            .collect()
+    }
+
+    fn mentions(&self, code: Node<'t>, roots: &[&str]) -> bool {
+        let matches = |node: Node<'t>| {
+            let method = |name: &str| {
+                roots
+                    .iter()
+                    .any(|root| root.strip_prefix('.') == Some(name))
+            };
+            match read(node) {
+                Expr::Member(_, name) if method(name) => true,
+                Expr::Name(_) if node.role() == "attribute" => false,
+                _ => self
+                    .names
+                    .path(node)
+                    .is_some_and(|path| is_under(&path, roots)),
+            }
+        };
+        self.names.expanded(code).into_iter().any(matches)
+    }
+}
+
+/// The largest expression around `node` that holds no block of statements.
+fn statement(node: Node) -> Node {
+    let holds_no_block = |outer: &Node| {
+        let is_block = |node: Node| matches!(read(node), Expr::Block(_));
+        let branches = matches!(read(*outer), Expr::Switch(_) | Expr::Table(_))
+            || outer.children().any(is_block);
+        outer.parent().is_some() && !is_block(*outer) && !branches
+    };
+    node.ancestors()
+        .take(12)
+        .take_while(holds_no_block)
+        .last()
+        .unwrap_or(node)
+}
+
+/// Whether a string is being looked for, rather than shown or passed on.
+fn is_compared(string: Node) -> bool {
+    const SEARCHES: &[&str] = &[
+        "contains", "includes", "with", "prefix", "suffix", "match", "search", "find", "index",
+        "test",
+    ];
+    string.ancestors().take(3).any(|outer| match read(outer) {
+        Expr::Binary(_, operator, _) => matches!(operator, "==" | "!=" | "in" | "not in"),
+        Expr::Call(callee, _) => {
+            let name = callee
+                .text()
+                .rsplit('.')
+                .next()
+                .unwrap_or_default()
+                .to_ascii_lowercase();
+            SEARCHES.iter().any(|search| name.contains(search))
+        }
+        _ => false,
+    })
+}

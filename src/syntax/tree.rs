@@ -1,0 +1,336 @@
+//! A parsed file, flattened in document order so that no walk needs recursion.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::language::{self, Language};
+
+/// Several analyses look at every ancestor of a node, so depth bounds their cost.
+const MAX_DEPTH: usize = 2_000;
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+pub struct Tree {
+    pub language: &'static dyn Language,
+    path: String,
+    bytes: Vec<u8>,
+    /// `bytes` as UTF-8 with the same offsets.
+    text: String,
+    /// Node kinds and field names. The first is empty and stands for "no field".
+    words: Vec<String>,
+    slots: Vec<Slot>,
+}
+
+struct Slot {
+    kind: usize,
+    field: usize,
+    named: bool,
+    broken: bool,
+    span: Range<usize>,
+    line: usize,
+    parent: Option<usize>,
+    previous: Option<usize>,
+    /// The first slot after this node's descendants.
+    after: usize,
+}
+
+impl Tree {
+    /// `None` if the language is unknown or the file is nested too deeply to analyse.
+    pub fn parse(path: &str, bytes: &[u8]) -> Option<Tree> {
+        let (language, grammar) = language::of(path)?;
+        let text = readable(bytes);
+        let mut parser = tree_sitter::Parser::new();
+        parser.set_language(&grammar).ok()?;
+        let parsed = parser.parse(&text, None)?;
+        let (words, slots) = flatten(&parsed)?;
+        Some(Tree {
+            language,
+            path: path.to_owned(),
+            bytes: bytes.to_vec(),
+            text,
+            words,
+            slots,
+        })
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        Node { tree: self, id: 0 }
+    }
+}
+
+fn readable(bytes: &[u8]) -> String {
+    let (mut text, rest) = match bytes.strip_prefix(BYTE_ORDER_MARK) {
+        Some(rest) => ("\x0c\x0c\x0c".to_owned(), rest),
+        None => (String::new(), bytes),
+    };
+    for chunk in rest.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|_| '_'));
+    }
+    text
+}
+
+fn flatten(parsed: &tree_sitter::Tree) -> Option<(Vec<String>, Vec<Slot>)> {
+    let mut words = vec![String::new()];
+    let mut known = HashMap::new();
+    let mut intern = |word| {
+        *known.entry(word).or_insert_with(|| {
+            words.push(String::from(word));
+            words.len() - 1
+        })
+    };
+    let mut slots: Vec<Slot> = Vec::new();
+    let mut open: Vec<usize> = Vec::new();
+    let mut previous = None;
+    let mut cursor = parsed.walk();
+    loop {
+        let node = cursor.node();
+        open.push(slots.len());
+        slots.push(Slot {
+            kind: intern(node.kind()),
+            field: cursor.field_name().map_or(0, &mut intern),
+            named: node.is_named(),
+            broken: node.is_error() || node.is_missing(),
+            span: node.byte_range(),
+            line: node.start_position().row + 1,
+            parent: open.iter().rev().nth(1).copied(),
+            previous: previous.take(),
+            after: 0,
+        });
+        if open.len() > MAX_DEPTH {
+            return None;
+        }
+        if cursor.goto_first_child() {
+            continue;
+        }
+        loop {
+            let closed = open.pop()?;
+            slots[closed].after = slots.len();
+            if cursor.goto_next_sibling() {
+                previous = Some(closed);
+                break;
+            }
+            if !cursor.goto_parent() {
+                return Some((words, slots));
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Node<'t> {
+    tree: &'t Tree,
+    id: usize,
+}
+
+impl PartialEq for Node<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id && std::ptr::eq(self.tree, other.tree)
+    }
+}
+
+impl<'t> Node<'t> {
+    fn slot(self) -> &'t Slot {
+        &self.tree.slots[self.id]
+    }
+
+    fn at(self, id: usize) -> Node<'t> {
+        Node {
+            tree: self.tree,
+            id,
+        }
+    }
+
+    /// Unique within the file, and increasing in document order.
+    pub fn id(self) -> usize {
+        self.id
+    }
+
+    pub fn language(self) -> &'static dyn Language {
+        self.tree.language
+    }
+
+    pub fn path(self) -> &'t str {
+        &self.tree.path
+    }
+
+    pub fn root(self) -> Node<'t> {
+        self.at(0)
+    }
+
+    pub fn kind(self) -> &'t str {
+        &self.tree.words[self.slot().kind]
+    }
+
+    pub fn is(self, kinds: &[&str]) -> bool {
+        kinds.contains(&self.kind())
+    }
+
+    /// The field of its parent that this node fills, or "".
+    pub fn role(self) -> &'t str {
+        &self.tree.words[self.slot().field]
+    }
+
+    pub fn is_named(self) -> bool {
+        self.slot().named
+    }
+
+    pub fn is_leaf(self) -> bool {
+        self.slot().after == self.id + 1
+    }
+
+    /// A syntax error, or a token that the parser had to invent.
+    pub fn is_broken(self) -> bool {
+        self.slot().broken
+    }
+
+    pub fn is_comment(self) -> bool {
+        self.kind().ends_with("comment")
+    }
+
+    pub fn span(self) -> Range<usize> {
+        self.slot().span.clone()
+    }
+
+    pub fn line(self) -> usize {
+        self.slot().line
+    }
+
+    pub fn text(self) -> &'t str {
+        self.source(self.span())
+    }
+
+    /// Any part of this node's file.
+    pub fn source(self, span: Range<usize>) -> &'t str {
+        self.tree.text.get(span).unwrap_or_default()
+    }
+
+    /// Any part of this node's file, in its own encoding.
+    pub fn bytes(self, span: Range<usize>) -> &'t [u8] {
+        self.tree.bytes.get(span).unwrap_or_default()
+    }
+
+    /// What stands before this node on its line.
+    pub fn margin(self) -> &'t str {
+        let before = self.source(0..self.span().start);
+        before.rsplit(['\n', '\x0c']).next().unwrap_or_default()
+    }
+
+    pub fn parent(self) -> Option<Node<'t>> {
+        self.slot().parent.map(|id| self.at(id))
+    }
+
+    pub fn parent_is(self, kinds: &[&str]) -> bool {
+        self.parent().is_some_and(|parent| parent.is(kinds))
+    }
+
+    /// From the parent outwards.
+    pub fn ancestors(self) -> impl Iterator<Item = Node<'t>> {
+        std::iter::successors(self.parent(), |node| node.parent())
+    }
+
+    pub fn enclosing(self, kinds: &[&str]) -> Option<Node<'t>> {
+        self.ancestors().find(|node| node.is(kinds))
+    }
+
+    pub fn contains(self, other: Node) -> bool {
+        (self.id..self.slot().after).contains(&other.id)
+    }
+
+    /// Earlier siblings, nearest first, with punctuation and comments.
+    pub fn before(self) -> impl Iterator<Item = Node<'t>> {
+        let step = |node: &Node<'t>| node.slot().previous.map(|id| node.at(id));
+        std::iter::successors(step(&self), step)
+    }
+
+    /// Later siblings, nearest first, with punctuation and comments.
+    pub fn after(self) -> impl Iterator<Item = Node<'t>> {
+        let end = self.parent().map_or(0, |parent| parent.slot().after);
+        self.hop(self.slot().after, end)
+    }
+
+    /// Every child, with punctuation and comments.
+    pub fn tokens(self) -> impl Iterator<Item = Node<'t>> {
+        self.hop(self.id + 1, self.slot().after)
+    }
+
+    fn hop(self, first: usize, end: usize) -> impl Iterator<Item = Node<'t>> {
+        let node = move |id| (id < end).then(|| self.at(id));
+        std::iter::successors(node(first), move |last| node(last.slot().after))
+    }
+
+    /// Children other than punctuation, keywords and comments.
+    pub fn children(self) -> impl Iterator<Item = Node<'t>> {
+        self.tokens()
+            .filter(|node| node.is_named() && !node.is_comment())
+    }
+
+    pub fn first(self) -> Option<Node<'t>> {
+        self.children().next()
+    }
+
+    pub fn only_child(self) -> Option<Node<'t>> {
+        self.first().filter(|_| self.children().nth(1).is_none())
+    }
+
+    pub fn has_token(self, kind: &str) -> bool {
+        self.tokens().any(|token| token.kind() == kind)
+    }
+
+    pub fn field(self, name: &str) -> Option<Node<'t>> {
+        self.tokens().find(|node| node.role() == name)
+    }
+
+    pub fn fields(self, name: &str) -> impl Iterator<Item = Node<'t>> {
+        self.children().filter(move |node| node.role() == name)
+    }
+
+    /// The text of a field, or "".
+    pub fn text_of(self, name: &str) -> &'t str {
+        self.field(name).map_or("", Node::text)
+    }
+
+    /// The expression inside any number of parentheses.
+    pub fn bare(self) -> Node<'t> {
+        let inner = |node: &Node<'t>| {
+            node.is(&["parenthesized_expression"])
+                .then(|| node.first())?
+        };
+        std::iter::successors(Some(self), inner)
+            .last()
+            .unwrap_or(self)
+    }
+
+    /// This node and all below it, in document order.
+    pub fn walk(self) -> impl Iterator<Item = Node<'t>> {
+        (self.id..self.slot().after).map(move |id| self.at(id))
+    }
+
+    /// Like [`Node::walk`], but goes below a node only if `enter` says so.
+    pub fn walk_where(
+        self,
+        mut enter: impl FnMut(Node<'t>) -> bool,
+    ) -> impl Iterator<Item = Node<'t>> {
+        let end = self.slot().after;
+        std::iter::successors(Some(self), move |&node| {
+            let next = if enter(node) {
+                node.id + 1
+            } else {
+                node.slot().after
+            };
+            (next < end).then(|| node.at(next))
+        })
+    }
+
+    pub fn find(self, kinds: &[&str]) -> impl Iterator<Item = Node<'t>> {
+        self.walk().filter(move |node| node.is(kinds))
+    }
+
+    /// The nodes at or below this one that match, and that no other match contains.
+    pub fn outermost(
+        self,
+        matches: impl Fn(Node<'t>) -> bool + Copy,
+    ) -> impl Iterator<Item = Node<'t>> {
+        self.walk_where(move |node| !matches(node))
+            .filter(move |&node| matches(node))
+    }
+}
