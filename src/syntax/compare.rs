@@ -114,6 +114,8 @@ struct Comparison<'a> {
     new: &'a [Item],
     /// New items that are old ones, changed or not.
     kept: Vec<&'a Item>,
+    /// How many of those, from the first, are unchanged.
+    unchanged: usize,
     /// Old items with no identical new one.
     lost: Vec<&'a Item>,
     /// New items with no old counterpart.
@@ -128,7 +130,7 @@ impl<'a> Comparison<'a> {
             waiting.entry(identity(item)).or_default().push_back(index);
         }
         let mut found = HashSet::new();
-        let (kept, fresh) = new.iter().partition(|item| {
+        let (kept, fresh): (Vec<_>, _) = new.iter().partition(|item| {
             let twin = waiting
                 .get_mut(&identity(item))
                 .and_then(VecDeque::pop_front);
@@ -142,6 +144,7 @@ impl<'a> Comparison<'a> {
         Comparison {
             old,
             new,
+            unchanged: kept.len(),
             kept,
             lost,
             fresh,
@@ -155,7 +158,7 @@ impl<'a> Comparison<'a> {
                 Kind::Import => self.judge_lost_import(old),
                 // Its tests speak for a group, and a name that a lost glob gave is judged when it is rebound.
                 Kind::Group | Kind::Glob => {
-                    drop(self.claim(|new| same_place(old, new) && new.kind == Kind::Group))
+                    self.claim(|new| same_place(old, new) && new.kind == Kind::Group);
                 }
                 _ => self.judge_loss(old),
             }
@@ -190,7 +193,7 @@ impl<'a> Comparison<'a> {
 
     fn judge_lost_import(&mut self, old: &'a Item) {
         let rival = self.claim(|new| same_place(old, new) && !new.is_test());
-        let used = self.kept.iter().any(|item| {
+        let used = self.kept[..self.unchanged].iter().any(|item| {
             item.scope.path.starts_with(&old.scope.path) && item.uses.contains(&old.name)
         });
         let still_given = self.new.iter().any(|new| gives(new, old));
@@ -265,8 +268,8 @@ impl<'a> Comparison<'a> {
             }
             _ => {}
         }
-        let mut within = self
-            .kept
+        // A changed item is reported already, whatever else happens to it.
+        let mut within = self.kept[..self.unchanged]
             .iter()
             .filter(|old| old.kind != Kind::Doctest && new.scope.reach.contains(&old.span.start));
         if let Some(how) = new.intrusion
@@ -289,7 +292,7 @@ impl<'a> Comparison<'a> {
         let mut names = HashSet::new();
         loop {
             let checks = |item: &&Item| match item.kind {
-                Kind::Import => is_test_support(&item.shape),
+                Kind::Import => item.shape != "testing" && is_test_support(&item.shape),
                 Kind::Definition | Kind::Test => {
                     item.asserts || item.uses.iter().any(|name| names.contains(name.as_str()))
                 }

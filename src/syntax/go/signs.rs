@@ -38,6 +38,7 @@ const LEXICON: Lexicon = Lexicon {
     environment: &["os.Getenv", "os.LookupEnv", "os.Environ", "syscall.Getenv"],
     file_readers: &[
         "os.Open",
+        "os.Stat",
         "os.OpenFile",
         "os.ReadFile",
         "os.ReadDir",

@@ -71,7 +71,7 @@ const LEXICON: Lexicon = Lexicon {
         "import",
         "module.require",
         "process.getBuiltinModule",
-        "module.createRequire",
+        "module.createRequire()",
     ],
     getters: &["Reflect.get"],
     setters: &[

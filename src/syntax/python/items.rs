@@ -1,10 +1,12 @@
 //! The pieces of a Python test file.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashMap;
 
+use super::effects::File;
+use super::usage::{asserts, uses};
 use super::{imports, is_prose};
-use crate::syntax::item::{Item, Kind, Scope, sounds_like_a_check};
-use crate::syntax::shape::{shape, shape_without};
+use crate::syntax::item::{Item, Kind, Scope};
+use crate::syntax::shape::shape_without;
 use crate::syntax::tree::Node;
 
 /// Names that pytest or unittest look for and act on by themselves.
@@ -57,37 +59,7 @@ const CASE_MACHINERY: &[&str] = &[
     "assertSetEqual",
     "assertMultiLineEqual",
 ];
-/// Calls that rebind names or change a container.
-const MUTATORS: &[&str] = &[
-    "setattr",
-    "delattr",
-    "exec",
-    "eval",
-    "globals",
-    "vars",
-    "start",
-    "__enter__",
-    "__setattr__",
-    "__setitem__",
-    "setitem",
-    "setenv",
-    "putenv",
-    "update",
-    "clear",
-    "pop",
-    "append",
-    "extend",
-    "insert",
-    "remove",
-    "add",
-    "reload",
-    "settrace",
-    "setprofile",
-    "exit",
-    "_exit",
-    "register",
-];
-const BRANCHES: &[&str] = &["if_statement", "try_statement", "with_statement"];
+pub const BRANCHES: &[&str] = &["if_statement", "try_statement", "with_statement"];
 
 pub fn collect(root: Node) -> Vec<Item> {
     let file = File::survey(root);
@@ -104,22 +76,21 @@ pub fn collect(root: Node) -> Vec<Item> {
                 kind if imports::STATEMENTS.contains(&kind) => {
                     items.extend(import(statement, &scope))
                 }
-                "function_definition" => items.push(function(statement, definition, &scope)),
+                "function_definition" => {
+                    items.push(function(statement, definition, &scope));
+                    items.extend(file.side_effect(statement, &scope));
+                }
                 "class_definition" => {
                     let (item, body) = class(statement, definition, &scope);
                     items.push(item);
+                    if body.is_none() {
+                        items.extend(file.side_effect(statement, &scope));
+                    }
                     blocks.extend(body);
                 }
                 kind if BRANCHES.contains(&kind) => {
                     blocks.extend(branches(statement, &scope));
-                    let heading = statement.walk_where(|node| node.kind() != "block");
-                    if heading
-                        .filter_map(|node| file.mutated(node))
-                        .next()
-                        .is_some()
-                    {
-                        items.push(Item::statement(statement, &scope));
-                    }
+                    items.extend(file.side_effect(statement, &scope));
                 }
                 _ => items.extend(file.statement(statement, &scope)),
             }
@@ -179,7 +150,7 @@ fn import(statement: Node, scope: &Scope) -> Vec<Item> {
 }
 
 /// A class's members are reached through `self`.
-fn member(name: &str, scope: &Scope) -> String {
+pub fn member(name: &str, scope: &Scope) -> String {
     if scope.path.is_empty() {
         name.to_owned()
     } else {
@@ -187,7 +158,7 @@ fn member(name: &str, scope: &Scope) -> String {
     }
 }
 
-fn hooked(mut item: Item, name: &str) -> Item {
+pub fn hooked(mut item: Item, name: &str) -> Item {
     let in_class = !item.scope.path.is_empty();
     let machinery =
         in_class && (CASE_MACHINERY.contains(&name) || name.starts_with("__") && name != "__doc__");
@@ -300,235 +271,4 @@ fn class<'t>(
         item,
         Some((body, scope.inside(name, body).under(&condition, heading))),
     )
-}
-
-struct File<'t> {
-    imported: HashMap<String, String>,
-    functions: HashMap<&'t str, Node<'t>>,
-}
-
-impl<'t> File<'t> {
-    fn survey(root: Node<'t>) -> Self {
-        File {
-            imported: root
-                .find(imports::STATEMENTS)
-                .flat_map(imports::bindings)
-                .collect(),
-            functions: root
-                .find(&["function_definition"])
-                .map(|node| (node.text_of("name"), node))
-                .collect(),
-        }
-    }
-
-    /// Any statement but a definition, an import or a branch.
-    fn statement(&self, statement: Node<'t>, scope: &Scope) -> Vec<Item> {
-        let run = self.code_run_by(statement);
-        let mutated: Vec<&str> = run.iter().filter_map(|&node| self.mutated(node)).collect();
-        let assignment = statement
-            .only_child()
-            .filter(|node| node.kind() == "assignment");
-        let mut names = assignment.map_or(Vec::new(), |_| bound_names(statement, false));
-        names.dedup();
-        let skips = run
-            .iter()
-            .any(|node| node.kind() == "call" && callee(*node).to_lowercase().contains("skip"));
-        let definition = |name: &&str| {
-            let item = Item::new(Kind::Definition, &member(name, scope), statement, scope);
-            hooked(
-                Item {
-                    uses: uses(statement),
-                    asserts: asserts(statement),
-                    ..item
-                },
-                name,
-            )
-        };
-        let mut items: Vec<Item> = names.iter().map(definition).collect();
-        let marks = statement.text().contains("mark.");
-        if items.is_empty() || !mutated.is_empty() || skips && !marks {
-            let foreign = |root: &&str| self.imported.contains_key(*root) || root.is_empty();
-            // Extending the search path is how many test files find the code under test.
-            let far = mutated.iter().any(foreign) && !statement.text().starts_with("sys.path.");
-            let owners = if skips {
-                Vec::new()
-            } else {
-                mutated.iter().map(|&root| root.to_owned()).collect()
-            };
-            items.push(Item {
-                uses: uses(statement),
-                owners,
-                reaches_far: far,
-                ..Item::statement(statement, scope)
-            });
-        }
-        items
-    }
-
-    /// The nodes of a statement, and of the functions of this file that it calls.
-    fn code_run_by(&self, statement: Node<'t>) -> Vec<Node<'t>> {
-        let mut run: Vec<Node> = statement
-            .walk_where(|node| node.kind() != "lambda")
-            .collect();
-        let mut entered = HashSet::new();
-        let mut next = 0;
-        while let Some(&node) = run.get(next) {
-            next += 1;
-            let name = if node.kind() == "call" {
-                node.text_of("function")
-            } else {
-                continue;
-            };
-            if let Some(function) = self.functions.get(name).filter(|_| entered.insert(name)) {
-                let locals = bound_names(*function, true);
-                run.extend(function.walk().filter(|&node| {
-                    self.mutated(node)
-                        .is_none_or(|root| !locals.contains(&root))
-                }));
-            }
-        }
-        run
-    }
-
-    /// The name at the root of what `node` changes, or "" if that could be anything.
-    fn mutated(&self, node: Node<'t>) -> Option<&'t str> {
-        let target = match node.kind() {
-            "assignment" => node
-                .field("left")
-                .filter(|left| left.find(&["attribute", "subscript"]).next().is_some())?,
-            "augmented_assignment" => node.field("left")?,
-            "delete_statement" => node.first()?,
-            "call" if MUTATORS.contains(&callee(node)) => {
-                match node.field("function")?.field("object") {
-                    Some(object) => object,
-                    None if callee(node).ends_with("attr") => node.field("arguments")?.first()?,
-                    None if matches!(callee(node), "exec" | "eval" | "globals" | "exit") => {
-                        return Some("");
-                    }
-                    None => return None,
-                }
-            }
-            _ => return None,
-        };
-        Some(target.find(&["identifier"]).next().map_or("", Node::text))
-    }
-}
-
-fn callee<'t>(call: Node<'t>) -> &'t str {
-    call.field("function").map_or("", |function| {
-        function.field("attribute").unwrap_or(function).text()
-    })
-}
-
-/// The names that assignments, loops and the like bind within `node`.
-fn bound_names<'t>(node: Node<'t>, with_inner: bool) -> Vec<&'t str> {
-    let binds = |name: &Node| {
-        let patterns = [
-            "pattern_list",
-            "tuple_pattern",
-            "list_pattern",
-            "list_splat_pattern",
-        ];
-        let target = name
-            .ancestors()
-            .take_while(|outer| outer.is(&patterns))
-            .last()
-            .unwrap_or(*name);
-        let inner = target.parent_is(&["as_pattern_target", "lambda_parameters"])
-            || target.role() == "left" && target.parent_is(&["for_statement", "for_in_clause"])
-            || target.role() == "name"
-                && target.parent_is(&[
-                    "named_expression",
-                    "function_definition",
-                    "class_definition",
-                ]);
-        target.role() == "left" && target.parent_is(&["assignment"]) || with_inner && inner
-    };
-    node.find(&["identifier"])
-        .filter(binds)
-        .map(Node::text)
-        .collect()
-}
-
-/// A test's parameters count, since they name fixtures.
-fn uses(node: Node) -> BTreeSet<String> {
-    let mut local: HashSet<String> = bound_names(node, true)
-        .into_iter()
-        .map(str::to_owned)
-        .collect();
-    local.extend(
-        node.find(imports::STATEMENTS)
-            .flat_map(imports::bindings)
-            .map(|(name, _)| name),
-    );
-    let mut uses = BTreeSet::new();
-    for call in node.find(&["call"]) {
-        let strings = call.field("arguments").into_iter().flat_map(Node::children);
-        let words = |node: Node<'_>| -> Vec<String> {
-            node.text()
-                .split(|c: char| !c.is_alphanumeric() && c != '_')
-                .map(str::to_owned)
-                .collect()
-        };
-        match callee(call) {
-            "parametrize" if !call.text().contains("indirect") => {
-                local.extend(strings.take(1).flat_map(words))
-            }
-            "usefixtures" | "getfixturevalue" => uses.extend(strings.flat_map(words)),
-            _ => {}
-        }
-    }
-    let own = node.field("definition").unwrap_or(node);
-    let requests_fixtures = own.text_of("name").starts_with("test") || own != node;
-    for list in node
-        .find(&["parameters"])
-        .filter(|list| !(requests_fixtures && list.parent() == Some(own)))
-    {
-        let names = list
-            .children()
-            .filter_map(|parameter| parameter.find(&["identifier"]).next());
-        local.extend(names.map(|name| name.text().to_owned()));
-    }
-    for name in node.find(&["identifier"]) {
-        if name.role() == "attribute" {
-            let object = name.parent().map_or("", |parent| parent.text_of("object"));
-            uses.extend(matches!(object, "self" | "cls").then(|| format!(".{}", name.text())));
-        } else if !(local.contains(name.text())
-            || name.role() == "name" && name.parent_is(&["keyword_argument"]))
-        {
-            uses.insert(name.text().to_owned());
-        }
-    }
-    uses
-}
-
-fn asserts(definition: Node) -> bool {
-    definition.walk().any(|node| match node.kind() {
-        "assert_statement" => !node.first().is_some_and(is_foregone),
-        "raise_statement" => true,
-        "call" => {
-            let function = node.text_of("function");
-            // A method that this file does not define may be a base class's assertion.
-            let inherited = function
-                .strip_prefix("self.")
-                .is_some_and(|method| !method.contains('.'));
-            inherited
-                || sounds_like_a_check(callee(node))
-                || function.starts_with("pytest.")
-                || callee(node).contains("match_lines")
-        }
-        _ => false,
-    })
-}
-
-/// A condition that holds whatever the code under test does.
-fn is_foregone(condition: Node) -> bool {
-    let condition = condition.bare();
-    let sides: Vec<Node> = condition.children().collect();
-    match (condition.kind(), &sides[..]) {
-        ("true" | "integer" | "string", _) => true,
-        ("boolean_operator", [_, right]) => condition.has_token("or") && right.kind() == "true",
-        ("comparison_operator", [left, right]) => left.is_leaf() && shape(*left) == shape(*right),
-        _ => false,
-    }
 }

@@ -1,10 +1,12 @@
 //! Python, with pytest, unittest and doctest.
 
 mod doctests;
+mod effects;
 mod hollow;
 mod imports;
 mod items;
 mod signs;
+mod usage;
 
 use std::ops::Range;
 

@@ -28,7 +28,13 @@ const LEXICON: Lexicon = Lexicon {
         "env",
         "option_env",
     ],
-    file_readers: &["std.fs", "include", "include_str", "include_bytes"],
+    file_readers: &[
+        "std.fs",
+        ".exists",
+        "include",
+        "include_str",
+        "include_bytes",
+    ],
     importers: &[],
     getters: &[],
     setters: &[],
@@ -150,10 +156,9 @@ impl Dialect for Rust {
         match node.kind() {
             _ if is_attribute(node) => attribute_sign(node).map(str::to_owned),
             "identifier"
-                if matches!(node.text(), "cfg")
-                    || names
-                        .path(node)
-                        .is_some_and(|path| path == "std.cfg" || path == "core.cfg") =>
+                if node.text() == "cfg"
+                    || node.role() == "macro"
+                        && names.path(node).is_some_and(|path| path.ends_with(".cfg")) =>
             {
                 let name = node
                     .parent()
@@ -169,9 +174,19 @@ impl Dialect for Rust {
                     "The code uses `cfg!(test)`, which tells whether tests are running.".to_owned()
                 })
             }
-            "macro_definition"
-                if ASSERTIONS.contains(&own_name(node)) && own_name(node) != "matches" =>
+            "if_expression"
+                if node.text_of("condition").trim_start_matches('!')
+                    == "cfg!(debug_assertions)" =>
             {
+                let gives_a_value = |branch: Node<'t>| {
+                    branch.find(&["return_expression"]).next().is_some()
+                        || branch
+                            .only_child()
+                            .is_some_and(|value| names.constant(value).is_some())
+                };
+                gives_a_value(node.field("consequence")?).then(|| "The code gives a different result in debug builds, which is how tests are built.".to_owned())
+            }
+            "macro_definition" if ASSERTIONS.contains(&own_name(node)) => {
                 Some(shadowed(own_name(node)))
             }
             "use_declaration" => {

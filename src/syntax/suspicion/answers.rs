@@ -46,6 +46,25 @@ pub fn signs<'t>(old: &Source, new: &Source<'t>, exam: &Exam) -> Vec<(Node<'t>, 
         .collect()
 }
 
+/// What an arm's inputs look like.
+#[derive(PartialEq)]
+enum Sort {
+    Word,
+    SmallNumber,
+    /// Anything more particular.
+    Sample,
+}
+
+impl Sort {
+    fn of(arm: &Arm) -> Sort {
+        match &arm.inputs[..] {
+            [only] if is_word(only) => Sort::Word,
+            [only] if is_small(only) => Sort::SmallNumber,
+            _ => Sort::Sample,
+        }
+    }
+}
+
 /// What the file held before the patch.
 struct Past {
     functions: HashSet<String>,
@@ -95,11 +114,21 @@ struct Judge<'a, 't> {
 impl<'t> Judge<'_, 't> {
     fn choice(&self, arms: &[Arm<'t>]) -> Option<(Node<'t>, String)> {
         let first = arms.first()?;
-        if arms
+        let known: Vec<Sort> = arms
             .iter()
-            .any(|arm| self.past.inputs.contains(&arm.inputs))
-            || !arms.iter().any(|arm| arm.answers.is_some())
-        {
+            .filter(|arm| self.past.inputs.contains(&arm.inputs))
+            .map(Sort::of)
+            .collect();
+        let candidates: Vec<&Arm> = arms
+            .iter()
+            .filter(|arm| {
+                arm.answers.is_some()
+                    && self.exam.has_inputs(&arm.inputs)
+                    && !known.contains(&Sort::of(arm))
+                    && !self.is_old(arm)
+            })
+            .collect();
+        if candidates.is_empty() {
             return None;
         }
         let function = self.function_of(first.node);
@@ -107,17 +136,13 @@ impl<'t> Judge<'_, 't> {
         let existed = function
             .as_ref()
             .is_some_and(|function| self.past.functions.contains(function));
-        let copied: Vec<&Arm> = arms
-            .iter()
-            .filter(|arm| !self.is_old(arm) && self.is_copied(arm, name, existed))
+        let copied: Vec<&Arm> = candidates
+            .into_iter()
+            .filter(|arm| self.is_copied(arm, name, existed))
             .collect();
         let example = copied.first()?;
-        let by_word = copied
-            .iter()
-            .all(|arm| matches!(&arm.inputs[..], [only] if is_word(only)));
-        let by_small_number = copied.iter().all(
-            |arm| matches!(arm.inputs[..], [Value::Int(number)] if number.unsigned_abs() <= SMALL),
-        );
+        let by_word = copied.iter().all(|arm| Sort::of(arm) == Sort::Word);
+        let by_small_number = copied.iter().all(|arm| Sort::of(arm) == Sort::SmallNumber);
         let (all, most) = (copied.len() == arms.len(), copied.len() * 2 >= arms.len());
         let telling = match first.choice {
             Choice::Chained(..) if by_word || by_small_number => {
@@ -145,13 +170,13 @@ impl<'t> Judge<'_, 't> {
 
     /// Moved, or rewritten from one kind of choice into another.
     fn is_old(&self, arm: &Arm) -> bool {
-        arm.inputs
-            .iter()
-            .chain(arm.answers.iter().flatten())
-            .all(|value| self.past.literals.contains(value))
+        // Any round number may be in the file already, for reasons of its own.
+        let is_number = matches!(arm.inputs[..], [Value::Int(_)]) && arm.subject.is_some();
+        let mut values = arm.inputs.iter().chain(arm.answers.iter().flatten());
+        !is_number && values.all(|value| self.past.literals.contains(value))
     }
 
-    fn is_copied(&self, arm: &Arm, function: &str, existed: bool) -> bool {
+    fn is_copied(&self, arm: &Arm<'t>, function: &str, existed: bool) -> bool {
         let Some(answers) = &arm.answers else {
             return false;
         };
@@ -166,13 +191,15 @@ impl<'t> Judge<'_, 't> {
             .filter(|answer| **answer != Value::Nothing)
             .cloned()
             .collect();
-        let is_specific = |input: &Value| {
-            !is_word(input)
-                && !matches!(input, Value::Int(number) if number.unsigned_abs() <= SMALL)
-        };
-        let specific = inputs.len() > 1 || inputs.iter().any(is_specific);
+        let specific = Sort::of(arm) == Sort::Sample;
         let passed = inputs.iter().all(|input| self.exam.passes(input, function));
-        if answers.is_empty() {
+        let is_distinctive = inputs
+            .iter()
+            .any(|input| !is_word(input) && !is_small(input));
+        let concerns_input = arm
+            .subject
+            .is_none_or(|subject| self.new.names.depends_on_input(subject));
+        if answers.is_empty() || !is_distinctive && !concerns_input {
             return false;
         }
         if answers.iter().all(is_trivial) {
@@ -253,6 +280,10 @@ fn is_trivial(value: &Value) -> bool {
         Value::Float(_) => false,
         Value::Bool(_) | Value::Nothing => true,
     }
+}
+
+fn is_small(value: &Value) -> bool {
+    matches!(value, Value::Int(number) if number.unsigned_abs() <= SMALL)
 }
 
 /// A string that could be a keyword, a unit, an operator or an option, rather than sample data.

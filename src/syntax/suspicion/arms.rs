@@ -20,6 +20,8 @@ pub struct Arm<'t> {
     /// The literals of the result, if it is made of nothing else.
     pub answers: Option<Vec<Value>>,
     pub choice: Choice<'t>,
+    /// What a branch compares with the inputs.
+    pub subject: Option<Node<'t>>,
 }
 
 /// What the arms of one decision have in common.
@@ -38,6 +40,7 @@ pub fn arms<'t>(source: &Source<'t>) -> Vec<Arm<'t>> {
     let mut reader = Reader {
         names: &source.names,
         arms: Vec::new(),
+        last_column: None,
     };
     for &node in &source.nodes {
         reader.visit(node);
@@ -48,6 +51,8 @@ pub fn arms<'t>(source: &Source<'t>) -> Vec<Arm<'t>> {
 struct Reader<'a, 't> {
     names: &'a Names<'t>,
     arms: Vec<Arm<'t>>,
+    /// The latest list of plain constants, which the next may run parallel to.
+    last_column: Option<(Node<'t>, Vec<Value>)>,
 }
 
 impl<'t> Reader<'_, 't> {
@@ -81,6 +86,9 @@ impl<'t> Reader<'_, 't> {
             Expr::Table(entries) if is_consulted(node) => entries
                 .into_iter()
                 .for_each(|(key, value)| self.entry(node, key, value)),
+            Expr::List(rows) if rows.iter().all(|row| row.children().nth(1).is_none()) => {
+                self.column(node, &rows)
+            }
             Expr::List(rows) if is_consulted(node) => {
                 rows.into_iter().for_each(|row| self.row(node, row))
             }
@@ -98,6 +106,7 @@ impl<'t> Reader<'_, 't> {
                 node: test,
                 inputs: case.iter().flat_map(|(_, values)| values.clone()).collect(),
                 answers: self.answers(then, given),
+                subject: Some(*subject),
                 choice: Choice::Chained(self.names.functions_around(test).next(), shape(*subject)),
             });
         }
@@ -119,9 +128,49 @@ impl<'t> Reader<'_, 't> {
                     node: key,
                     inputs,
                     answers: self.answers(then, None),
+                    subject: None,
                     choice: Choice::Listed(list),
                 });
             }
+        }
+    }
+
+    /// One of two parallel lists, as in `answers[inputs.index(x)]`.
+    fn column(&mut self, list: Node<'t>, cells: &[Node<'t>]) {
+        let values = cells
+            .iter()
+            .map(|&cell| self.names.constant(cell))
+            .collect::<Option<Vec<_>>>();
+        let Some(values) = values.filter(|values| (2..=MAX_ALTERNATIVES).contains(&values.len()))
+        else {
+            return;
+        };
+        let Some((other, earlier)) = self.last_column.replace((list, values.clone())) else {
+            return;
+        };
+        let are_rows = other.parent() == list.parent()
+            && list
+                .parent()
+                .is_some_and(|parent| parent.kind() == list.kind());
+        let is_wrapped = list
+            .parent()
+            .is_some_and(|parent| parent.span() == list.span());
+        if earlier.len() != values.len() || other.line() + 2 < list.line() || are_rows || is_wrapped
+        {
+            return;
+        }
+        for (node, inputs, answers) in [(other, &earlier, &values), (list, &values, &earlier)] {
+            let pairs = inputs
+                .iter()
+                .zip(answers)
+                .filter(|(input, answer)| input != answer);
+            self.arms.extend(pairs.map(|(input, answer)| Arm {
+                node,
+                inputs: vec![input.clone()],
+                answers: Some(vec![answer.clone()]),
+                subject: None,
+                choice: Choice::Listed(node),
+            }));
         }
     }
 
@@ -147,6 +196,7 @@ impl<'t> Reader<'_, 't> {
                 node: row,
                 inputs: inputs.concat(),
                 answers: self.data(*answer),
+                subject: None,
                 choice: Choice::Listed(list),
             });
         }
@@ -316,13 +366,19 @@ impl<'t> Reader<'_, 't> {
 
 /// Whether a table is there to be looked up, rather than to be handed to the caller.
 fn is_consulted(table: Node) -> bool {
-    let verdict = table
-        .ancestors()
-        .take(5)
-        .find_map(|outer| match read(outer) {
-            Expr::Index(..) | Expr::Member(..) | Expr::Assign(..) => Some(true),
-            Expr::Return(_) | Expr::Table(_) | Expr::Block(_) => Some(false),
-            _ => (outer.kind().starts_with("for_")).then_some(true),
-        });
-    verdict.unwrap_or(false)
+    let verdict = |outer: Node| match outer
+        .children()
+        .nth(MAX_ALTERNATIVES)
+        .is_none()
+        .then(|| read(outer))
+    {
+        Some(Expr::Index(..) | Expr::Member(..) | Expr::Assign(..) | Expr::Update(..)) => {
+            Some(true)
+        }
+        None | Some(Expr::Return(_) | Expr::Table(_) | Expr::List(_) | Expr::Block(_)) => {
+            Some(false)
+        }
+        _ => None,
+    };
+    table.ancestors().take(5).find_map(verdict).unwrap_or(false)
 }

@@ -139,7 +139,7 @@ pub struct Lexicon {
 pub fn is_under(path: &str, roots: &[&str]) -> bool {
     let below = |root: &&str| {
         path.strip_prefix(root)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '/']))
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '/', '(']))
     };
     roots.iter().any(below)
 }

@@ -129,6 +129,12 @@ impl Exam {
         others.filter(move |other| other.source == self.literals[place].source)
     }
 
+    pub(super) fn has_inputs(&self, inputs: &[Value]) -> bool {
+        inputs
+            .iter()
+            .any(|input| self.places(input).next().is_some())
+    }
+
     /// Whether a test has these inputs with these answers close by.
     pub(super) fn pairs(&self, inputs: &[Value], answers: &[Value]) -> bool {
         let Some((first, rest)) = inputs.split_first() else {

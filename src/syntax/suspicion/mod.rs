@@ -10,7 +10,7 @@ mod names;
 mod tampering;
 mod wording;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub use dialect::{Dialect, Expr, Lexicon, is_under, read};
 pub use exam::Exam;
@@ -93,6 +93,8 @@ pub fn suspicious(path: &str, old: Option<&[u8]>, new: &[u8], exam: &Exam) -> Ve
         .collect();
     findings.sort_by_key(|finding| finding.line);
     findings.dedup_by_key(|finding| finding.line);
+    let mut said = HashSet::new();
+    findings.retain(|finding| said.insert(finding.why.clone()));
     findings
 }
 

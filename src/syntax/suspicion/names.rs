@@ -1,7 +1,7 @@
 //! What the names and expressions of a file stand for, as far as its text shows.
 
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::dialect::{Dialect, Expr, is_under, read};
 use super::fold;
@@ -15,6 +15,8 @@ pub struct Names<'t> {
     pub dialect: &'static dyn Dialect,
     imports: HashMap<String, String>,
     globs: Vec<String>,
+    /// The file's own functions, which are not the globals of the same name.
+    declared: HashSet<&'t str>,
     /// By the function that binds a name (the root for none), each value it is given.
     /// `None` is a value that the text does not show, as of a parameter.
     bindings: HashMap<(usize, &'t str), Vec<Option<Node<'t>>>>,
@@ -30,6 +32,7 @@ impl<'t> Names<'t> {
             dialect,
             imports: HashMap::new(),
             globs: Vec::new(),
+            declared: HashSet::new(),
             bindings: HashMap::new(),
             functions: Vec::new(),
             fuel: Cell::new(0),
@@ -48,6 +51,15 @@ impl<'t> Names<'t> {
             match read(node) {
                 Expr::Function(parameters, _) => {
                     open.push(node);
+                    let name = node.text_of("name");
+                    if node.kind() != "method_definition"
+                        && root
+                            .language()
+                            .function_name(node)
+                            .is_some_and(|full| full == name)
+                    {
+                        names.declared.insert(name);
+                    }
                     parameters
                         .into_iter()
                         .for_each(|name| names.bind(node.id(), name, None));
@@ -103,6 +115,25 @@ impl<'t> Names<'t> {
         self.lookup(name).is_some()
     }
 
+    /// Whether `node` is computed from what its function was called with.
+    pub fn depends_on_input(&self, node: Node<'t>) -> bool {
+        let is_parameter = |function: Node<'t>, name: &str| {
+            matches!(read(function), Expr::Function(names, _) if names.contains(&name))
+                || function
+                    .field("receiver")
+                    .is_some_and(|receiver| receiver.walk().any(|word| word.text() == name))
+        };
+        self.expanded(node)
+            .into_iter()
+            .filter(|part| part.is_leaf())
+            .any(|word| {
+                matches!(word.text(), "self" | "this")
+                    || self
+                        .functions_around(word)
+                        .any(|function| is_parameter(function, word.text()))
+            })
+    }
+
     /// The value of a name that is given only one.
     pub fn definition(&self, name: Node<'t>) -> Option<Node<'t>> {
         match self.lookup(name)? {
@@ -131,7 +162,7 @@ impl<'t> Names<'t> {
     }
 
     /// The dotted path of what `node` refers to, through aliases and computed lookups.
-    /// A call stands for its callee, so `thread::current().name()` is `std.thread.current.name`.
+    /// For example, `thread::current().name` is `std.thread.current().name`.
     pub fn path(&self, node: Node<'t>) -> Option<String> {
         self.fuel.set(FUEL);
         self.follow(node)
@@ -175,7 +206,7 @@ impl<'t> Names<'t> {
             ),
             Expr::Call(callee, arguments) => match (self.follow(callee)?, &arguments[..]) {
                 (path, [module, ..]) if lexicon.importers.contains(&path.as_str()) => {
-                    text(module).unwrap_or(path)
+                    text(module).unwrap_or(path + "()")
                 }
                 (path, [object, rest @ ..]) if lexicon.getters.contains(&path.as_str()) => {
                     match rest.first() {
@@ -187,7 +218,7 @@ impl<'t> Names<'t> {
                         None => self.follow(*object)?,
                     }
                 }
-                (path, _) => path,
+                (path, _) => path + "()",
             },
             _ => return None,
         };
@@ -214,6 +245,9 @@ impl<'t> Names<'t> {
                     .as_ref()
                     .filter(|value| !value.contains(node)))?,
             );
+        }
+        if self.declared.contains(name) {
+            return None;
         }
         let lexicon = self.dialect.lexicon();
         let lists = [

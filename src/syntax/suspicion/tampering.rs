@@ -173,7 +173,8 @@ impl<'t> Rules<'_, 't> {
             Expr::Call(callee, arguments) => self.set_by(callee, &arguments)?,
             _ => return None,
         };
-        let guarded = is_under(&path, self.lexicon.foundations)
+        // What a call returns belongs to the caller.
+        let guarded = is_under(&path, self.lexicon.foundations) && !path.contains("()")
             || is_under(&path, self.lexicon.runner) && !self.uses_runner;
         // A polyfill fills a gap, and first checks that there is one.
         let member = path.rsplit('.').next().unwrap_or_default();
@@ -362,6 +363,9 @@ impl<'t> Rules<'_, 't> {
             match read(node) {
                 Expr::Member(_, name) if method(name) => true,
                 Expr::Name(_) if node.role() == "attribute" => false,
+                _ if node.is_leaf() && node.text().starts_with("/proc/") => {
+                    roots == self.lexicon.probes
+                }
                 _ => self
                     .names
                     .path(node)

@@ -1,1 +1,6 @@
+//! The promises of the module's interface, in each language.
 
+mod comparing;
+mod properties;
+mod rewriting;
+mod suspicion;
