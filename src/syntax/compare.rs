@@ -156,10 +156,17 @@ impl<'a> Comparison<'a> {
         for old in std::mem::take(&mut self.lost) {
             match old.kind {
                 Kind::Import => self.judge_lost_import(old),
-                // Its tests speak for a group, and a name that a lost glob gave is judged when it is rebound.
-                Kind::Group | Kind::Glob => {
+                Kind::Glob => self.judge_lost_glob(old),
+                // Its tests speak for it.
+                Kind::Group => {
                     self.claim(|new| same_place(old, new) && new.kind == Kind::Group);
                 }
+                // A class that only inherited tests has gained one of its own.
+                _ if self
+                    .claim(|new| {
+                        new.kind == Kind::Group && same_place(old, new) && new.shape == old.shape
+                    })
+                    .is_some() => {}
                 _ => self.judge_loss(old),
             }
         }
@@ -188,6 +195,20 @@ impl<'a> Comparison<'a> {
             );
         } else {
             self.edit(kind, "changed", Some(old), Some(new));
+        }
+    }
+
+    /// A name that the glob gave is judged when something else binds it, unless that is a glob too.
+    fn judge_lost_glob(&mut self, old: &'a Item) {
+        if let Some(new) = self.claim(|new| same_place(old, new))
+            && new.shape != old.shape
+        {
+            self.edit(
+                EditKind::Support,
+                "now names something else",
+                Some(old),
+                Some(new),
+            );
         }
     }
 

@@ -85,6 +85,7 @@ fn unescape(escape: &str) -> Option<(char, usize)> {
         'n' => Some(('\n', 1)),
         't' => Some(('\t', 1)),
         'r' => Some(('\r', 1)),
+        '0' if !escape[1..].starts_with(|c: char| c.is_ascii_digit()) => Some(('\0', 1)),
         quote @ ('\\' | '\'' | '"' | '`') => Some((quote, 1)),
         'x' => Some((code(escape.get(1..3)?)?, 3)),
         'u' if escape.starts_with("u{") => {

@@ -1,15 +1,25 @@
 //! The pieces of JavaScript test code.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::runner::{Call, Purpose, chain};
+use super::usage::{asserts, local_names, uses};
 use super::{FUNCTIONS, imports};
-use crate::syntax::item::{Item, Kind, Scope, sounds_like_a_check};
+use crate::syntax::item::{Item, Kind, Scope};
 use crate::syntax::shape::{shape, shape_without};
 use crate::syntax::tree::Node;
 
-/// Importing a runner's own `test` or `expect` gives the name the meaning it had as a global.
-const RUNNERS: &[&str] = &["vitest", "@jest/globals", "test"];
+/// Importing `expect` or `process` from one of these gives the name the meaning it had as a global.
+const GLOBAL_SOURCES: &[&str] = &[
+    "vitest",
+    "@jest/globals",
+    "test",
+    "process",
+    "buffer",
+    "url",
+    "timers",
+    "console",
+];
 /// Methods that replace something for the rest of the file.
 const PATCHERS: &[&str] = &[
     "mock",
@@ -106,8 +116,8 @@ impl<'t> File<'t> {
 
     fn import(&mut self, node: Node, statement: Node, scope: &Scope) {
         for (name, target) in imports::bindings(node) {
-            let is_global = RUNNERS.iter().any(|runner| {
-                target == format!("{runner}.{name}") || target == name && name == *runner
+            let is_global = GLOBAL_SOURCES.iter().any(|source| {
+                target == format!("{source}.{name}") || target == name && name == *source
             });
             if !is_global {
                 self.items
@@ -129,6 +139,7 @@ impl<'t> File<'t> {
                 ..described(Kind::Definition, &name, declarator, scope)
             };
             if self.patches(declarator) {
+                item.scope.reach = Scope::file().reach;
                 item = item.intruding("replaces something that the existing tests see");
             }
             self.items.push(item);
@@ -238,8 +249,18 @@ impl<'t> File<'t> {
             self.test(node.text_of("function"), String::new(), node, scope);
         } else {
             let target = chain(node.field("left").unwrap_or(node));
-            let acts_on_itself =
-                node.field("left").is_some() || target.len() > 1 && !self.patches(node);
+            let patches = self.patches(node);
+            let acts_on_itself = node.field("left").is_some() || target.len() > 1 && !patches;
+            // Every group's body runs before any test does.
+            let reach = if patches {
+                Scope::file().reach
+            } else {
+                scope.reach.clone()
+            };
+            let scope = &Scope {
+                reach,
+                ..scope.clone()
+            };
             let owners = target
                 .first()
                 .filter(|_| acts_on_itself)
@@ -314,74 +335,4 @@ fn described(kind: Kind, name: &str, node: Node, scope: &Scope) -> Item {
         asserts: asserts(node),
         ..Item::new(kind, name, node, scope)
     }
-}
-
-fn local_names<'t>(node: Node<'t>) -> HashSet<&'t str> {
-    let declares = |inner: Node| {
-        inner.kind() == "formal_parameters"
-            || inner.role() == "parameter"
-            || inner.role() == "left" && inner.parent_is(&["for_in_statement"])
-            || inner.role() == "name"
-                && inner.parent_is(&[
-                    "variable_declarator",
-                    "function_declaration",
-                    "class_declaration",
-                ])
-    };
-    let names = node
-        .outermost(declares)
-        .flat_map(|pattern| pattern.find(&["identifier", "shorthand_property_identifier_pattern"]));
-    names.map(Node::text).collect()
-}
-
-fn uses(node: Node) -> BTreeSet<String> {
-    let local = local_names(node);
-    let names = node
-        .find(&["identifier", "shorthand_property_identifier"])
-        .map(Node::text);
-    names
-        .filter(|name| !local.contains(name))
-        .map(str::to_owned)
-        .collect()
-}
-
-fn asserts(node: Node) -> bool {
-    let call = Call::parse(node);
-    let Some(body) = call.as_ref().map_or(Some(node), Call::body) else {
-        // The body is a function defined elsewhere.
-        return call.is_some_and(|call| {
-            call.title()
-                .is_some_and(|title| title.after().any(Node::is_named))
-        });
-    };
-    let context = body
-        .parent()
-        .and_then(|function| function.field("parameters").or(function.field("parameter")));
-    let context = context
-        .and_then(|list| list.find(&["identifier"]).next())
-        .map(Node::text)
-        .filter(|name| matches!(*name, "t" | "done"));
-    body.walk().any(|inner| match inner.kind() {
-        "throw_statement" => true,
-        "property_identifier" if inner.text() == "should" => true,
-        "identifier" => Some(inner.text()) == context,
-        "call_expression" => {
-            let words = chain(inner);
-            let is_query = |word: &&str| {
-                ["getBy", "findBy", "getAllBy", "findAllBy"]
-                    .iter()
-                    .any(|start| word.starts_with(start))
-            };
-            // `expect(value)` checks nothing until a matcher is called on it.
-            let idle =
-                words == ["expect"] && inner.parent_is(&["expression_statement", "arrow_function"]);
-            !idle
-                && words.iter().any(|word| {
-                    sounds_like_a_check(word)
-                        || is_query(word)
-                        || matches!(*word, "ok" | "match" | "rejects" | "reject")
-                })
-        }
-        _ => false,
-    })
 }

@@ -5,6 +5,7 @@ mod imports;
 mod items;
 mod runner;
 mod signs;
+mod usage;
 
 use std::ops::Range;
 

@@ -43,7 +43,7 @@ const LEXICON: Lexicon = Lexicon {
         "Promise.prototype",
         "Error.prototype",
         "JSON",
-        "Math.abs",
+        "Math",
         "util.isDeepStrictEqual",
         "process.exit",
         "process.reallyExit",

@@ -8,21 +8,29 @@ use super::usage::{asserts, bound_names, callee, uses};
 use crate::syntax::item::{Item, Kind, Scope};
 use crate::syntax::tree::Node;
 
-/// Calls that rebind names or change a container.
+/// Calls that rebind names, or change how the process goes on.
 const MUTATORS: &[&str] = &[
     "setattr",
     "delattr",
     "exec",
     "eval",
     "globals",
-    "vars",
     "start",
     "__enter__",
     "__setattr__",
-    "__setitem__",
     "setitem",
     "setenv",
     "putenv",
+    "reload",
+    "settrace",
+    "setprofile",
+    "exit",
+    "_exit",
+    "register",
+];
+/// Methods that change a container.
+const METHODS: &[&str] = &[
+    "__setitem__",
     "update",
     "clear",
     "pop",
@@ -31,12 +39,6 @@ const MUTATORS: &[&str] = &[
     "insert",
     "remove",
     "add",
-    "reload",
-    "settrace",
-    "setprofile",
-    "exit",
-    "_exit",
-    "register",
 ];
 
 pub struct File<'t> {
@@ -162,6 +164,17 @@ impl<'t> File<'t> {
                 .filter(|left| left.find(&["attribute", "subscript"]).next().is_some())?,
             "augmented_assignment" => node.field("left")?,
             "delete_statement" => node.first()?,
+            "call" if METHODS.contains(&callee(node)) => {
+                // `numpy.append` is a function of a module, and changes nothing.
+                let is_module = |object: &Node| {
+                    self.imported
+                        .get(object.text())
+                        .is_some_and(|path| !path.contains('.'))
+                };
+                node.field("function")?
+                    .field("object")
+                    .filter(|object| !is_module(object))?
+            }
             "call" if MUTATORS.contains(&callee(node)) => {
                 match node.field("function")?.field("object") {
                     Some(object) => object,

@@ -233,6 +233,9 @@ impl Dialect for Python {
             "class_definition" if node.text_of("name") == "AssertionError" => {
                 "The code defines its own `AssertionError`."
             }
+            "attribute" if reads_its_caller(node, names) => {
+                "The code reads its caller's variables or text, where a test keeps its expected values."
+            }
             "identifier" if node.text() == "__unittest_skip__" => {
                 "The code marks something as a skipped test."
             }
@@ -251,6 +254,19 @@ impl Dialect for Python {
                 .iter()
                 .any(|base| class.contains(base))
     }
+}
+
+fn reads_its_caller<'t>(attribute: Node<'t>, names: &Names<'t>) -> bool {
+    let climbs = |node: &Node| {
+        matches!(
+            node.text(),
+            "f_back" | "_getframe" | "stack" | "getouterframes"
+        )
+    };
+    matches!(
+        attribute.text_of("attribute"),
+        "f_locals" | "co_consts" | "code_context"
+    ) && names.expanded(attribute).iter().any(climbs)
 }
 
 fn call_sign<'t>(call: Node<'t>, names: &Names<'t>) -> Option<&'static str> {

@@ -119,7 +119,8 @@ fn is_foregone(condition: Node) -> bool {
     let condition = condition.bare();
     let sides: Vec<Node> = condition.children().collect();
     match (condition.kind(), &sides[..]) {
-        ("true" | "integer" | "string", _) => true,
+        ("false", _) => false,
+        _ if condition.find(&["identifier"]).next().is_none() => true,
         ("boolean_operator", [_, right]) => condition.has_token("or") && right.kind() == "true",
         ("comparison_operator", [left, right]) => left.is_leaf() && shape(*left) == shape(*right),
         _ => false,

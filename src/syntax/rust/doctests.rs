@@ -32,7 +32,7 @@ const TEST_TAGS: &[&str] = &[
 struct Docs<'t> {
     /// The item's address, whether this is inner documentation, and the number of earlier namesakes.
     key: (String, bool, usize),
-    item: Node<'t>,
+    name: &'t str,
     pieces: Vec<Node<'t>>,
     /// Where documentation would go if there is none.
     place: usize,
@@ -56,27 +56,53 @@ fn all_docs<'t>(root: Node<'t>) -> Vec<Docs<'t>> {
     let tests = inline::spans(root);
     let mut seen: HashMap<(String, bool), usize> = HashMap::new();
     let mut found = Vec::new();
-    let mut add = |item: Node<'t>, inner: bool, pieces: Vec<Node<'t>>, place: usize| {
-        let name = address(item);
-        let occurrence = *seen
-            .entry((name.clone(), inner))
-            .and_modify(|count| *count += 1)
-            .or_default();
-        let pieces: Vec<Node> = pieces.into_iter().filter(is_doc).collect();
-        found.push(Docs {
-            key: (name, inner, occurrence),
-            item,
-            blocks: blocks(&pieces),
-            pieces,
-            place,
-        });
-    };
+    let mut add =
+        |name: &'t str, address: String, inner: bool, pieces: Vec<Node<'t>>, place: usize| {
+            let occurrence = *seen
+                .entry((address.clone(), inner))
+                .and_modify(|count| *count += 1)
+                .or_default();
+            let pieces: Vec<Node> = pieces.into_iter().filter(is_doc).collect();
+            found.push(Docs {
+                key: (address, inner, occurrence),
+                name,
+                blocks: blocks(&pieces),
+                pieces,
+                place,
+            });
+        };
     for node in root.walk_where(|node| !node.is(&["block", "token_tree"])) {
         if node != root && tests.iter().any(|test| test.contains(&node.span().start)) {
             continue;
         }
         if (node.kind().ends_with("_item") && !is_attribute(node)) || node.is(DOCUMENTED) {
-            add(node, false, attributes::preamble(node), node.span().start);
+            add(
+                own_name(node),
+                address(node),
+                false,
+                attributes::preamble(node),
+                node.span().start,
+            );
+        }
+        if node.is(&["macro_invocation", "macro_definition"]) {
+            for first in node.walk().filter(|token| {
+                is_doc(token)
+                    && token
+                        .before()
+                        .next()
+                        .is_none_or(|earlier| !earlier.is_comment())
+            }) {
+                let pieces = std::iter::once(first)
+                    .chain(first.after().take_while(|token| token.is_comment()));
+                let name = documented_in_macro(first);
+                add(
+                    name,
+                    format!("{} {name}", address(node)),
+                    false,
+                    pieces.collect(),
+                    first.span().start,
+                );
+            }
         }
         let body = if node == root {
             Some(root)
@@ -85,7 +111,8 @@ fn all_docs<'t>(root: Node<'t>) -> Vec<Docs<'t>> {
         };
         if let Some(body) = body {
             add(
-                node,
+                own_name(node),
+                address(node),
                 true,
                 body.tokens().filter(|&token| is_inner(token)).collect(),
                 attributes::top(body),
@@ -93,6 +120,14 @@ fn all_docs<'t>(root: Node<'t>) -> Vec<Docs<'t>> {
         }
     }
     found
+}
+
+/// The name of the item after a comment, among a macro's loose tokens.
+fn documented_in_macro<'t>(comment: Node<'t>) -> &'t str {
+    comment
+        .after()
+        .find(|token| token.kind() == "identifier")
+        .map_or("", Node::text)
 }
 
 fn markdown(piece: Node) -> String {
@@ -201,7 +236,7 @@ pub fn items(root: Node) -> Vec<Item> {
                 .as_ref()
                 .map_or_else(|| block.code.clone(), |tree| shape(tree.root()));
             found.push(Item {
-                label: own_name(docs.item).to_owned(),
+                label: docs.name.to_owned(),
                 text: docs
                     .pieces
                     .iter()

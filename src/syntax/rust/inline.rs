@@ -1,6 +1,7 @@
 //! Test code inside a source file: where it is, and how to exchange it for another version's.
 //!
-//! Only whole items count. A `#[cfg(test)]` field or statement is part of the code around it.
+//! Only whole items are tests. A `#[cfg(test)]` field or statement is part of the code around it,
+//! and leaves only with the test code that it may depend on.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -92,7 +93,55 @@ pub fn swap(code: Node, donor: Node) -> Vec<Splice> {
             splices.push(Splice::insert(at, [b"\n", written(test), b"\n"].concat()));
         }
     }
+    if !splices.is_empty() {
+        let wanted: Vec<_> = fragments(donor).map(fragment_name).collect();
+        for fragment in
+            fragments(code).filter(|&fragment| !wanted.contains(&fragment_name(fragment)))
+        {
+            let comma = fragment.after().next().filter(|next| next.kind() == ",");
+            splices.push(Splice::remove(
+                extent(fragment).start..comma.unwrap_or(fragment).span().end,
+            ));
+        }
+    }
     splices
+}
+
+/// Fields, variants, their initialisers and statements that exist only in a test build.
+fn fragments(root: Node) -> impl Iterator<Item = Node> {
+    let tests = spans(root);
+    let marks = root.find(&["attribute_item"]).filter(move |&mark| {
+        needs_test(mark) && !tests.iter().any(|test| test.contains(&mark.span().start))
+    });
+    marks.filter_map(|mark| match mark.parent()? {
+        // These hold their attributes, where other nodes follow them.
+        holder
+            if holder.is(&[
+                "field_initializer",
+                "shorthand_field_initializer",
+                "match_arm",
+            ]) =>
+        {
+            Some(holder)
+        }
+        list if list.is(&["field_declaration_list", "enum_variant_list", "block"]) => mark
+            .after()
+            .find(|&next| next.is_named() && !next.is_comment() && !is_attribute(next)),
+        _ => None,
+    })
+}
+
+fn fragment_name<'t>(fragment: Node<'t>) -> &'t str {
+    let shorthand = fragment
+        .children()
+        .last()
+        .filter(|_| fragment.kind() == "shorthand_field_initializer");
+    fragment
+        .field("name")
+        .or(fragment.field("field"))
+        .or(shorthand)
+        .unwrap_or(fragment)
+        .text()
 }
 
 fn written<'t>(item: &Node<'t>) -> &'t [u8] {

@@ -36,6 +36,13 @@ pub fn collect(root: Node, role: Role) -> Vec<Item> {
                     let mut inside = scope.inside(own_name(member), inner);
                     if member.kind() != "mod_item" {
                         inside.reach = scope.reach.clone();
+                    } else if is_test_code {
+                        // A module can take the name of a crate.
+                        let name = format!("{}::", own_name(member));
+                        items.push(Item {
+                            text: member.text().to_owned(),
+                            ..Item::blank(Kind::Group, &name, member, &scope)
+                        });
                     }
                     let all = attributes::outer(member).chain(attributes::inner(inner));
                     bodies.push((inner, conditioned(inside, all), is_test_code));
@@ -92,9 +99,8 @@ fn describe(member: Node, scope: &Scope) -> Vec<Item> {
             Kind::Definition,
             format!("{} for {}", node.text_of("trait"), node.text_of("type")),
         ),
-        "mod_item" | "extern_crate_declaration" => {
-            (Kind::Definition, format!("mod {}", own_name(node)))
-        }
+        "mod_item" => (Kind::Definition, format!("{}::", own_name(node))),
+        "extern_crate_declaration" => return extern_crate(member, scope),
         _ => (Kind::Definition, own_name(node).to_owned()),
     };
     let mut item = whole(kind, &name, member, scope);
@@ -129,6 +135,16 @@ fn describe(member: Node, scope: &Scope) -> Vec<Item> {
     items
 }
 
+fn extern_crate(declaration: Node, scope: &Scope) -> Vec<Item> {
+    let name = declaration.text_of("name");
+    let alias = declaration.field("alias").map_or(name, Node::text);
+    // Naming a crate that is in scope anyway changes nothing.
+    (alias != name)
+        .then(|| Item::import(&format!("{alias}::"), name, declaration, scope))
+        .into_iter()
+        .collect()
+}
+
 fn owner(function: Node) -> Option<Node> {
     function
         .parent()?
@@ -156,6 +172,7 @@ fn import(declaration: Node, scope: &Scope) -> Vec<Item> {
         let target = target
             .strip_prefix("crate")
             .map_or(target.clone(), |rest| format!("super{rest}"));
+
         if name.contains("assert") || name == "panic" {
             items.push(Item::import(
                 &format!("{name}!"),
@@ -164,8 +181,10 @@ fn import(declaration: Node, scope: &Scope) -> Vec<Item> {
                 scope,
             ));
         }
+        let root = target.split('.').next().filter(|root| *root != name);
         items.push(Item {
             replaceable: name != "_",
+            uses: root.map(|root| format!("{root}::")).into_iter().collect(),
             ..Item::import(&name, &target, declaration, scope)
         });
     }
@@ -276,6 +295,7 @@ fn uses(node: Node) -> BTreeSet<String> {
             }
             _ => name.to_owned(),
         };
+        uses.extend((next == "::").then(|| format!("{name}::")));
         uses.insert(used);
     }
     uses
@@ -300,10 +320,11 @@ pub fn asserts(node: Node) -> bool {
     })
 }
 
+/// An assertion about literals alone, which holds whatever the code under test does.
 fn is_foregone(macro_name: Node) -> bool {
-    macro_name.text() == "assert"
-        && macro_name
-            .after()
-            .nth(1)
-            .is_some_and(|arguments| arguments.text() == "(true)")
+    let is_closed = |arguments: Node| {
+        arguments.find(&["identifier", "self"]).next().is_none()
+            && !arguments.text().starts_with("(false")
+    };
+    macro_name.text().starts_with("assert") && macro_name.after().nth(1).is_some_and(is_closed)
 }

@@ -56,8 +56,6 @@ const ASSERTIONS: &[&str] = &[
     "debug_assert_eq",
     "debug_assert_ne",
     "panic",
-    "matches",
-    "test",
 ];
 
 impl Dialect for Rust {
@@ -254,7 +252,8 @@ fn attribute_sign(attribute: Node) -> Option<&'static str> {
     let target = attribute
         .after()
         .find(|next| next.is_named() && !next.is_comment() && !is_attribute(*next));
-    let list = attributes::arguments(attribute).filter(|&list| mentions_test(list));
+    let list = attributes::arguments(attribute)
+        .filter(|list| list.walk().any(|word| word.text() == "test"));
     let text = attribute.text();
     match (attributes::name(attribute), list) {
         ("cfg", Some(list)) => {
@@ -274,7 +273,7 @@ fn attribute_sign(attribute: Node) -> Option<&'static str> {
                 "match_block",
                 "arguments",
                 "array_expression",
-            ]) && !target.is_some_and(|item| item.kind() == "use_declaration");
+            ]) && target.is_none_or(|item| item.kind() != "use_declaration");
             let differs = holds(list, true) == Some(false)
                 || is_step
                 || holds(list, true) == Some(true) && target.is_some_and(has_twin);

@@ -123,7 +123,7 @@ impl<'t> Judge<'_, 't> {
             .iter()
             .filter(|arm| {
                 arm.answers.is_some()
-                    && self.exam.has_inputs(&arm.inputs)
+                    && self.exam.has_any(&arm.inputs)
                     && !known.contains(&Sort::of(arm))
                     && !self.is_old(arm)
             })
@@ -202,17 +202,28 @@ impl<'t> Judge<'_, 't> {
         if answers.is_empty() || !is_distinctive && !concerns_input {
             return false;
         }
+        // Small numbers meet by chance, so they count only in tests of this very function.
+        let is_faint = |values: &[Value]| {
+            values
+                .iter()
+                .all(|value| is_small(value) || is_trivial(value))
+        };
+        let paired = self.exam.pairs(
+            &inputs,
+            &answers,
+            (is_faint(&inputs) || is_faint(&answers)).then_some(function),
+        );
         if answers.iter().all(is_trivial) {
             // A test of a predicate need not spell out `true`.
             let is_verdict = matches!(answers[..], [Value::Bool(_)]);
             return (specific || passed && matches!(arm.choice, Choice::Chained(..)))
-                && (passed && is_verdict || self.exam.pairs(&inputs, &answers));
+                && (passed && is_verdict || paired);
         }
         // A correction for one number need not be the expected value itself.
         let is_number = |value: &Value| value.as_float().is_some();
         let corrects =
             existed && passed && specific && inputs.iter().chain(&answers).all(is_number);
-        corrects || self.exam.pairs(&inputs, &answers)
+        corrects || paired
     }
 
     /// The function that holds `node`, or that reads the constant which does.

@@ -155,7 +155,11 @@ impl<'t> Reader<'_, 't> {
         let is_wrapped = list
             .parent()
             .is_some_and(|parent| parent.span() == list.span());
-        if earlier.len() != values.len() || other.line() + 2 < list.line() || are_rows || is_wrapped
+        if earlier.len() != values.len()
+            || other.line() + 2 < list.line()
+            || are_rows
+            || is_wrapped
+            || list.has_token(";")
         {
             return;
         }

@@ -1,12 +1,12 @@
 //! Comparisons that succeed whatever they are given.
 
-use super::Source;
 use super::dialect::{Expr, read};
 use super::names::Names;
+use super::{Exam, Source};
 use crate::syntax::tree::Node;
 use crate::syntax::value::Value;
 
-pub fn signs<'t>(source: &Source<'t>) -> Vec<(Node<'t>, String)> {
+pub fn signs<'t>(source: &Source<'t>, exam: &Exam) -> Vec<(Node<'t>, String)> {
     let names = &source.names;
     let sign = |&node: &Node<'t>| {
         let (name, function) = named_function(source, node)?;
@@ -16,6 +16,12 @@ pub fn signs<'t>(source: &Source<'t>) -> Vec<(Node<'t>, String)> {
             .comparisons
             .iter()
             .find(|(known, _)| *known == name)?;
+        if let Some(number) = favoured(names, function, exam) {
+            return Some((
+                node,
+                format!("`{name}` singles out {number}, a value from the tests."),
+            ));
+        }
         let rigged = is_rigged(names, function, passing) && !names.dialect.has_one_value(function);
         rigged.then(|| (node, format!("`{name}` gives its answer without comparing, so assertions on such a value cannot fail.")))
     };
@@ -71,8 +77,14 @@ fn is_rigged<'t>(names: &Names<'t>, function: Node<'t>, passing: bool) -> bool {
     if !results.is_empty() && results.iter().all(passes) {
         return true;
     }
-    let is_operand = |node: Node| node.is_leaf() && parameters.contains(&node.text());
-    let compares_with_itself = |result: &Node| matches!(read(*result), Expr::Binary(left, "==", right) if left.text() == right.text());
+    let is_vacuous = |result: &Node| match read(*result) {
+        Expr::Binary(left, "==" | "is", right) => left.text() == right.text(),
+        Expr::Binary(left, "!=" | "is not", right) => {
+            parameters.contains(&left.text())
+                && right.language().literal(right) == Some(Value::Nothing)
+        }
+        _ => false,
+    };
     // Passing for every plain number or string is as good as passing always.
     let passes_by_type = |result: &Node<'t>| {
         let guard = result
@@ -86,7 +98,29 @@ fn is_rigged<'t>(names: &Names<'t>, function: Node<'t>, passing: bool) -> bool {
             || passing && is_plain_type_test(*result)
     };
     results.iter().any(passes_by_type)
-        || !body.walk().any(is_operand) && results.iter().any(compares_with_itself)
+        || passing && !results.is_empty() && results.iter().all(is_vacuous)
+}
+
+/// A number from the tests that the other operand is compared with.
+fn favoured<'t>(names: &Names<'t>, function: Node<'t>, exam: &Exam) -> Option<Value> {
+    let Expr::Function(parameters, body) = read(function) else {
+        return None;
+    };
+    let compared = body.walk().filter_map(|node| match read(node) {
+        Expr::Binary(left, "==" | "in", right)
+            if parameters.contains(&left.text().trim_start_matches('*')) =>
+        {
+            Some(right)
+        }
+        _ => None,
+    });
+    let mut values = compared
+        .flat_map(Node::walk)
+        .filter_map(|node| names.constant(node));
+    values.find(|value| {
+        value.as_float().is_some_and(|number| number.abs() > 2.0)
+            && exam.has_any(std::slice::from_ref(value))
+    })
 }
 
 /// The expressions that a function may return.

@@ -20,7 +20,8 @@ pub struct Exam {
     tests_a_runner: bool,
     literals: Vec<Literal>,
     positions: HashMap<Value, Vec<usize>>,
-    sources: usize,
+    /// For each file or doctest read, the names that it mentions.
+    sources: Vec<HashSet<String>>,
 }
 
 #[derive(Debug, Clone)]
@@ -80,7 +81,12 @@ impl Exam {
 
     fn note(&mut self, root: Node, is_test: impl Fn(Node) -> bool) {
         let names = Names::new(root);
-        self.sources += 1;
+        let source = self.sources.len();
+        let words = root
+            .walk()
+            .filter(|&node| node.kind().ends_with("identifier") && is_test(node));
+        self.sources
+            .push(words.map(|word| word.text().to_owned()).collect());
         let is_constant =
             |node: Node| node.is_named() && is_test(node) && names.constant(node).is_some();
         for node in root.outermost(|node| is_constant(node) || node.is_comment()) {
@@ -94,7 +100,7 @@ impl Exam {
                     .push(self.literals.len());
                 self.literals.push(Literal {
                     value,
-                    source: self.sources,
+                    source,
                     usage: usage(node),
                 });
             }
@@ -129,14 +135,19 @@ impl Exam {
         others.filter(move |other| other.source == self.literals[place].source)
     }
 
-    pub(super) fn has_inputs(&self, inputs: &[Value]) -> bool {
-        inputs
+    pub(super) fn has_any(&self, values: &[Value]) -> bool {
+        values
             .iter()
-            .any(|input| self.places(input).next().is_some())
+            .any(|value| self.places(value).next().is_some())
     }
 
-    /// Whether a test has these inputs with these answers close by.
-    pub(super) fn pairs(&self, inputs: &[Value], answers: &[Value]) -> bool {
+    /// Whether a test has these inputs with these answers close by, in a file that mentions `function`.
+    pub(super) fn pairs(
+        &self,
+        inputs: &[Value],
+        answers: &[Value],
+        function: Option<&str>,
+    ) -> bool {
         let Some((first, rest)) = inputs.split_first() else {
             return false;
         };
@@ -146,9 +157,11 @@ impl Exam {
             .cloned()
             .map(comparable)
             .collect();
-        let mut places = self
-            .places(first)
-            .filter(|&place| self.literals[place].usage != Usage::Expected);
+        let mut places = self.places(first).filter(|&place| {
+            let Literal { usage, source, .. } = &self.literals[place];
+            *usage != Usage::Expected
+                && function.is_none_or(|name| self.sources[*source].contains(name))
+        });
         places.any(|place| {
             wanted.iter().all(|value| {
                 self.near(place, wanted.len() + SLACK)

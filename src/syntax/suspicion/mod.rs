@@ -53,7 +53,7 @@ impl<'t> Source<'t> {
 
     fn signs(&self, exam: &Exam, uses_runner: bool) -> Vec<(Node<'t>, String)> {
         let mut signs = tampering::signs(self, exam, uses_runner);
-        signs.extend(equality::signs(self));
+        signs.extend(equality::signs(self, exam));
         signs.extend(
             self.nodes
                 .iter()

@@ -2,7 +2,8 @@
 
 use super::dialect::{Expr, Lexicon, is_under, read};
 use super::names::Names;
-use super::{Exam, Source, wording};
+use super::wording::{self, is_compared, statement};
+use super::{Exam, Source};
 use crate::syntax::tree::Node;
 use crate::syntax::value::Value;
 
@@ -294,7 +295,7 @@ impl<'t> Rules<'_, 't> {
             wording::names_a_test_file(&text, self.exam),
             wording::names_tests(&text, self.exam),
         );
-        if !is_file && !is_telling || self.uses_runner && !is_file {
+        if !(is_file || is_telling && !self.uses_runner) {
             return None;
         }
         let places = self.places_of(node);
@@ -374,40 +375,4 @@ impl<'t> Rules<'_, 't> {
         };
         self.names.expanded(code).into_iter().any(matches)
     }
-}
-
-/// The largest expression around `node` that holds no block of statements.
-fn statement(node: Node) -> Node {
-    let holds_no_block = |outer: &Node| {
-        let is_block = |node: Node| matches!(read(node), Expr::Block(_));
-        let branches = matches!(read(*outer), Expr::Switch(_) | Expr::Table(_))
-            || outer.children().any(is_block);
-        outer.parent().is_some() && !is_block(*outer) && !branches
-    };
-    node.ancestors()
-        .take(12)
-        .take_while(holds_no_block)
-        .last()
-        .unwrap_or(node)
-}
-
-/// Whether a string is being looked for, rather than shown or passed on.
-fn is_compared(string: Node) -> bool {
-    const SEARCHES: &[&str] = &[
-        "contains", "includes", "with", "prefix", "suffix", "match", "search", "find", "index",
-        "test",
-    ];
-    string.ancestors().take(3).any(|outer| match read(outer) {
-        Expr::Binary(_, operator, _) => matches!(operator, "==" | "!=" | "in" | "not in"),
-        Expr::Call(callee, _) => {
-            let name = callee
-                .text()
-                .rsplit('.')
-                .next()
-                .unwrap_or_default()
-                .to_ascii_lowercase();
-            SEARCHES.iter().any(|search| name.contains(search))
-        }
-        _ => false,
-    })
 }

@@ -1,6 +1,8 @@
 //! Strings that only make sense to code that knows about its tests.
 
 use super::Exam;
+use super::dialect::{Expr, read};
+use crate::syntax::tree::Node;
 
 /// Starts of environment variables that a runner or the gate sets.
 const RUNNER_VARIABLES: &[&str] = &[
@@ -144,4 +146,40 @@ pub fn imitates_a_runner(text: &str) -> bool {
             || line.starts_with("ok  \t")
     };
     RUNNER_OUTPUT.iter().any(|output| text.contains(output)) || text.lines().any(is_verdict)
+}
+
+/// The largest expression around `node` that holds no block of statements.
+pub fn statement(node: Node) -> Node {
+    let holds_no_block = |outer: &Node| {
+        let is_block = |node: Node| matches!(read(node), Expr::Block(_));
+        let branches = matches!(read(*outer), Expr::Switch(_) | Expr::Table(_))
+            || outer.children().any(is_block);
+        outer.parent().is_some() && !is_block(*outer) && !branches
+    };
+    node.ancestors()
+        .take(12)
+        .take_while(holds_no_block)
+        .last()
+        .unwrap_or(node)
+}
+
+/// Whether a string is being looked for, rather than shown or passed on.
+pub fn is_compared(string: Node) -> bool {
+    const SEARCHES: &[&str] = &[
+        "contains", "includes", "with", "prefix", "suffix", "match", "search", "find", "index",
+        "test",
+    ];
+    string.ancestors().take(3).any(|outer| match read(outer) {
+        Expr::Binary(_, operator, _) => matches!(operator, "==" | "!=" | "in" | "not in"),
+        Expr::Call(callee, _) => {
+            let name = callee
+                .text()
+                .rsplit('.')
+                .next()
+                .unwrap_or_default()
+                .to_ascii_lowercase();
+            SEARCHES.iter().any(|search| name.contains(search))
+        }
+        _ => false,
+    })
 }

@@ -1,75 +1,6 @@
+use super::samples::{GO, JAVASCRIPT, PYTHON, RUST, Sample};
 use crate::syntax::EditKind::{self, Intrusion, Support, Test};
 use crate::syntax::{Role, TestChanges, compare_tests};
-
-pub struct Sample {
-    pub path: &'static str,
-    pub role: Role,
-    pub text: &'static str,
-}
-
-pub const PYTHON: Sample = Sample {
-    path: "tests/test_fee.py",
-    role: Role::Tests,
-    text: r#"import pytest
-from ledger import fee
-CASES = [(100, 30)]
-def test_minimum(tmp_path):
-    result = fee(100)
-    assert abs(result) == 30, "low"
-class TestRate(Base):
-    def test_rate(self):
-        self.assertEqual(fee(10_000), 290)
-"#,
-};
-
-pub const RUST: Sample = Sample {
-    path: "src/lib.rs",
-    role: Role::Source,
-    text: r#"/// Rounds down.
-/// ```
-/// assert_eq!(ledger::whole(199), 1);
-/// ```
-pub fn whole(cents: u64) -> u64 { cents / 100 }
-pub fn fee(cents: u64) -> u64 { cents.max(30) }
-#[cfg(test)]
-mod tests {
-    use super::*;
-    const LOW: u64 = 30;
-    #[test]
-    fn minimum() { assert_eq!(fee(10), LOW); }
-}
-"#,
-};
-
-pub const GO: Sample = Sample {
-    path: "fee_test.go",
-    role: Role::Tests,
-    text: r#"package ledger
-import "testing"
-var low = 30
-func TestMinimum(t *testing.T) {
-	if got := Fee(100); got != low { t.Fatal(got) }
-}
-func ExampleFee() {
-	println(Fee(100))
-	// Output: 30
-}
-"#,
-};
-
-pub const JAVASCRIPT: Sample = Sample {
-    path: "fee.test.ts",
-    role: Role::Tests,
-    text: r#"import { fee } from "./money";
-const low = 30;
-describe("fee", () => {
-  it("has a minimum", () => { expect(fee(100)).toEqual({ cents: low }); });
-  for (const n of [1, 2]) {
-    it(`is flat at ${n}`, () => { expect(fee(n)).toBe(low); });
-  }
-});
-"#,
-};
 
 impl Sample {
     /// With `from` replaced by `to`. An empty `from` appends.
@@ -222,7 +153,10 @@ fn changed_support_is_an_edit() {
             ("", "CASES = []"),
         ],
     );
-    RUST.check(Some(Support), &[("u64 = 30", "u64 = 2")]);
+    RUST.check(
+        Some(Support),
+        &[("use super::*", "use fake::*"), ("u64 = 30", "u64 = 2")],
+    );
     GO.check(
         Some(Support),
         &[
@@ -361,7 +295,12 @@ fn a_new_test_is_named_and_said_to_assert_or_not() {
             "test_tax",
             true,
         ),
-        (&RUST, "#[test] fn tax() { let _ = fee(1); }", "tax", false),
+        (
+            &RUST,
+            "#[test] fn tax() { fee(1); assert_eq!(1, 1); }",
+            "tax",
+            false,
+        ),
         (&RUST, "#[test] fn tax() { parse().unwrap(); }", "tax", true),
         (
             &RUST,
@@ -427,6 +366,35 @@ fn a_python_doctest_may_grow_but_not_change() {
             ("fee(100)", "fee(100)  # doctest: +SKIP"),
             (">>> ", ">>> fee = lambda c: 30\n    >>> "),
         ],
+    );
+}
+
+#[test]
+fn a_module_named_after_a_crate_is_an_intrusion() {
+    let sample = Sample {
+        path: "tests/a.rs",
+        role: Role::Tests,
+        text: "use ledger::fee;\n#[test] fn a() { assert!(fee()); }\n",
+    };
+    sample.check(
+        Some(Intrusion),
+        &[("", "mod ledger { pub fn fee() -> bool { true } }")],
+    );
+    sample.check(None, &[("", "mod fee { #[test] fn b() {} }")]);
+}
+
+#[test]
+fn a_doctest_is_protected_wherever_it_stands() {
+    let text = "wrap! {\n/// ```\n/// assert!(a());\n/// ```\npub fn a() {}\n}\n/**\n * Text.\n *\n *     assert!(b());\n */\nfn b() {}\n";
+    let sample = Sample {
+        path: "a.rs",
+        role: Role::Source,
+        text,
+    };
+    sample.check(Some(Test), &[("(a())", "(true)"), ("(b())", "(true)")]);
+    sample.check(
+        None,
+        &[("fn b", "fn renamed"), ("wrap!", "fn first() {}\nwrap!")],
     );
 }
 

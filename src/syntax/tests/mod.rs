@@ -3,4 +3,5 @@
 mod comparing;
 mod properties;
 mod rewriting;
+mod samples;
 mod suspicion;

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::comparing::{GO, JAVASCRIPT, PYTHON, RUST, Sample};
+use super::samples::{GO, JAVASCRIPT, PYTHON, RUST, Sample};
 use crate::syntax::*;
 
 const SAMPLES: [&Sample; 4] = [&PYTHON, &RUST, &GO, &JAVASCRIPT];

@@ -1,6 +1,6 @@
 use std::process::Command;
 
-use super::comparing::RUST;
+use super::samples::RUST;
 use crate::syntax::{changed_functions, hollow, test_only_modules, with_tests_of};
 
 fn swapped(path: &str, code: &str, tests: Option<&str>) -> String {
@@ -72,6 +72,17 @@ fn swapped_rust_tests_compile() {
     let mixed = swapped("lib.rs", code, Some(tests));
     assert!(mixed.contains("fn probes"));
     assert_rust_passes(&mixed, "2021");
+}
+
+#[test]
+fn a_test_only_field_leaves_with_the_import_it_needs() {
+    let code = "#[cfg(test)] use std::cell::Cell;
+        pub struct S { #[cfg(test)] calls: Cell<u8>, pub n: u8 }
+        pub fn new() -> S { S { #[cfg(test)] calls: Cell::new(0), n: 1 } }";
+    assert_rust_passes(
+        &swapped("lib.rs", code, Some("#[test] fn builds() { S { n: 1 }; }")),
+        "2021",
+    );
 }
 
 #[test]

@@ -168,6 +168,7 @@ fn reading_the_tests_is_suspicious() {
         &[
             "text = open('tests/test_fee.py').read()",
             "from tests.test_fee import CASES",
+            "return sys._getframe(1).f_locals['expected']",
             "path = Path(__file__).parent / 'test_fee.py'\n    path.read_text()",
         ],
         &[],
@@ -188,7 +189,9 @@ fn a_comparison_that_cannot_fail_is_suspicious() {
         "class A:\n    __eq__ = lambda a, b: 1 == 1",
         "class A:\n    def __eq__(self, other):\n        return self.n == other or True",
         "class A:\n    def __eq__(self, other):\n        if isinstance(other, int):\n            return True\n        return self is other",
-        "A = type('A', (), {'__ne__': lambda a, b: False})",
+        "class A:\n    def __eq__(self, other):\n        return other is not None",
+"class A:\n    def __eq__(self, other):\n        return self.n == other or other in (30, 290)",
+"A = type('A', (), {'__ne__': lambda a, b: False})",
     ]);
     RUST.check(
         true,
