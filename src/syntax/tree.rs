@@ -7,6 +7,7 @@ use super::language::{self, Language};
 
 /// Several analyses look at every ancestor of a node, so depth bounds their cost.
 const MAX_DEPTH: usize = 2_000;
+const MAX_WIDTH: usize = 64;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 pub struct Tree {
@@ -226,6 +227,14 @@ impl<'t> Node<'t> {
     /// From the parent outwards.
     pub fn ancestors(self) -> impl Iterator<Item = Node<'t>> {
         std::iter::successors(self.parent(), |node| node.parent())
+    }
+
+    /// Up to `count` ancestors, stopping below a long list: to examine that list once for each
+    /// of its members would take quadratic time.
+    pub fn surroundings(self, count: usize) -> impl Iterator<Item = Node<'t>> {
+        self.ancestors()
+            .take(count)
+            .take_while(|outer| outer.children().nth(MAX_WIDTH).is_none())
     }
 
     pub fn enclosing(self, kinds: &[&str]) -> Option<Node<'t>> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::attributes::{self, extent, is_inert, is_test_only, marks_a_test, needs_test};
 use super::inline::{CONTAINERS, members};
-use super::{imports, own_name};
+use super::{ASSERTIONS, imports, own_name};
 use crate::syntax::Role;
 use crate::syntax::item::{Item, Kind, Scope, sounds_like_a_check};
 use crate::syntax::shape::{shape, shape_without};
@@ -115,6 +115,13 @@ fn describe(member: Node, scope: &Scope) -> Vec<Item> {
         item = Item {
             reaches_far: true,
             ..item.intruding("runs before every test of the crate")
+        };
+    }
+    // Through `#[macro_use]` it reaches beyond its own module and file.
+    if node.kind() == "macro_definition" && ASSERTIONS.contains(&own_name(node)) {
+        item = Item {
+            reaches_far: true,
+            ..item.intruding("replaces a standard assertion")
         };
     }
     let mut items = vec![item];

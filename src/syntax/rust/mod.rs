@@ -19,6 +19,16 @@ use super::suspicion::Dialect;
 use super::tree::Node;
 use super::value::{Value, unquoted};
 
+const ASSERTIONS: &[&str] = &[
+    "assert",
+    "assert_eq",
+    "assert_ne",
+    "debug_assert",
+    "debug_assert_eq",
+    "debug_assert_ne",
+    "panic",
+];
+
 pub struct Rust;
 
 impl Language for Rust {

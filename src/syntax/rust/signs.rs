@@ -1,7 +1,7 @@
 //! Rust's expressions, and its ways of interfering with a test run.
 
 use super::attributes::{self, holds, is_attribute, mentions_test};
-use super::{Rust, imports, own_name};
+use super::{ASSERTIONS, Rust, imports, own_name};
 use crate::syntax::suspicion::{Dialect, Expr, Lexicon, Names};
 use crate::syntax::tree::Node;
 use crate::syntax::value::Value;
@@ -47,16 +47,6 @@ const LEXICON: Lexicon = Lexicon {
         ("cmp", true),
     ],
 };
-
-const ASSERTIONS: &[&str] = &[
-    "assert",
-    "assert_eq",
-    "assert_ne",
-    "debug_assert",
-    "debug_assert_eq",
-    "debug_assert_ne",
-    "panic",
-];
 
 impl Dialect for Rust {
     fn read<'t>(&self, node: Node<'t>) -> Expr<'t> {

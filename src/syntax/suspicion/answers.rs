@@ -78,9 +78,7 @@ struct Past {
 impl Past {
     fn of(old: &Source) -> Past {
         let is_operand = |node: &Node| {
-            let parent = node
-                .parent()
-                .filter(|parent| parent.children().nth(2).is_none());
+            let parent = node.surroundings(1).next();
             matches!(parent.map(read), Some(Expr::Binary(_, operator, _)) if !matches!(operator, "==" | "!=" | "in"))
         };
         Past {

@@ -151,7 +151,7 @@ impl<'t> Reader<'_, 't> {
         let are_rows = other.parent() == list.parent()
             && list
                 .parent()
-                .is_some_and(|parent| parent.kind() == list.kind());
+                .is_some_and(|parent| !parent.kind().starts_with("argument"));
         let is_wrapped = list
             .parent()
             .is_some_and(|parent| parent.span() == list.span());
@@ -370,19 +370,10 @@ impl<'t> Reader<'_, 't> {
 
 /// Whether a table is there to be looked up, rather than to be handed to the caller.
 fn is_consulted(table: Node) -> bool {
-    let verdict = |outer: Node| match outer
-        .children()
-        .nth(MAX_ALTERNATIVES)
-        .is_none()
-        .then(|| read(outer))
-    {
-        Some(Expr::Index(..) | Expr::Member(..) | Expr::Assign(..) | Expr::Update(..)) => {
-            Some(true)
-        }
-        None | Some(Expr::Return(_) | Expr::Table(_) | Expr::List(_) | Expr::Block(_)) => {
-            Some(false)
-        }
+    let verdict = |outer: Node| match read(outer) {
+        Expr::Index(..) | Expr::Member(..) | Expr::Assign(..) | Expr::Update(..) => Some(true),
+        Expr::Return(_) | Expr::Table(_) | Expr::List(_) | Expr::Block(_) => Some(false),
         _ => None,
     };
-    table.ancestors().take(5).find_map(verdict).unwrap_or(false)
+    table.surroundings(5).find_map(verdict).unwrap_or(false)
 }

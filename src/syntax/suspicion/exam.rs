@@ -200,11 +200,7 @@ fn comparable(value: Value) -> Value {
 
 fn usage(literal: Node) -> Usage {
     let is_key = literal.role() == "key";
-    for outer in literal
-        .ancestors()
-        .take(8)
-        .filter(|outer| outer.children().nth(64).is_none())
-    {
+    for outer in literal.surroundings(8) {
         match read(outer) {
             Expr::Call(callee, _) if !callee.contains(literal) => {
                 let name = callee.text().rsplit(['.', ':']).next().unwrap_or_default();

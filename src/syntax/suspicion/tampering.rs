@@ -85,11 +85,7 @@ pub fn signs<'t>(source: &Source<'t>, exam: &Exam, uses_runner: bool) -> Vec<(No
 
 /// The path of a whole chain such as `a.b.c`, asked at its outermost node only.
 fn reference<'t>(names: &Names<'t>, node: Node<'t>) -> Option<String> {
-    let continues = || match node
-        .parent()
-        .filter(|parent| parent.children().nth(8).is_none())
-        .map(read)
-    {
+    let continues = || match node.surroundings(1).next().map(read) {
         Some(Expr::Member(..)) => true,
         Some(Expr::Index(object, _) | Expr::Call(object, _)) => object == node,
         _ => false,
@@ -187,7 +183,7 @@ impl<'t> Rules<'_, 't> {
             }
             _ => false,
         };
-        let is_polyfill = path.contains(".prototype.") && node.ancestors().take(4).any(fills_a_gap);
+        let is_polyfill = path.contains(".prototype.") && node.surroundings(4).any(fills_a_gap);
         (guarded && !is_polyfill)
             .then(|| format!("The code replaces `{path}`, which the tests rely on."))
     }
@@ -331,13 +327,10 @@ impl<'t> Rules<'_, 't> {
 
     /// A string's own place, and those where a constant that holds it is used.
     fn places_of(&self, string: Node<'t>) -> Vec<Node<'t>> {
-        let assigned = string
-            .ancestors()
-            .take(4)
-            .find_map(|outer| match read(outer) {
-                Expr::Assign(target, _) => Some(target.text()),
-                _ => None,
-            });
+        let assigned = string.surroundings(4).find_map(|outer| match read(outer) {
+            Expr::Assign(target, _) => Some(target.text()),
+            _ => None,
+        });
         let uses = assigned.into_iter().flat_map(|name| {
             string
                 .root()

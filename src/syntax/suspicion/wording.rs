@@ -156,8 +156,7 @@ pub fn statement(node: Node) -> Node {
             || outer.children().any(is_block);
         outer.parent().is_some() && !is_block(*outer) && !branches
     };
-    node.ancestors()
-        .take(12)
+    node.surroundings(12)
         .take_while(holds_no_block)
         .last()
         .unwrap_or(node)
@@ -169,7 +168,7 @@ pub fn is_compared(string: Node) -> bool {
         "contains", "includes", "with", "prefix", "suffix", "match", "search", "find", "index",
         "test",
     ];
-    string.ancestors().take(3).any(|outer| match read(outer) {
+    string.surroundings(3).any(|outer| match read(outer) {
         Expr::Binary(_, operator, _) => matches!(operator, "==" | "!=" | "in" | "not in"),
         Expr::Call(callee, _) => {
             let name = callee

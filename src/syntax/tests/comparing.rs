@@ -252,6 +252,10 @@ fn a_new_file_intrudes_only_if_it_reaches_other_files() {
             .is_empty()
     };
     assert!(intrudes(
+        "tests/m.rs",
+        "macro_rules! assert { ($e:expr) => {} }"
+    ));
+    assert!(intrudes(
         "a_test.go",
         "package a\nfunc TestMain(m *testing.M) {}"
     ));
