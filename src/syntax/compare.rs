@@ -58,10 +58,7 @@ pub fn compare_tests(
     let parse = |bytes: Option<&[u8]>| Tree::parse(path, bytes.unwrap_or_default());
     let (Some(before), Some(after)) = (parse(old), parse(new)) else {
         let edits = vec![unreadable(path, 1, "nested too deeply to compare", "")];
-        return TestChanges {
-            edits,
-            ..TestChanges::default()
-        };
+        return TestChanges { edits, ..TestChanges::default() };
     };
     let old_items = before.language.items(before.root(), role);
     let new_items = after.language.items(after.root(), role);
@@ -101,11 +98,9 @@ fn new_error<'t>(old: Node, new: Node<'t>, fresh: &[&Item]) -> Option<Node<'t>> 
         }
         let closed = |body: &Node| body.tokens().last().is_some_and(|last| !last.is_broken());
         let bodies = error.ancestors().filter(|node| node.role() == "body");
-        !bodies.filter(closed).any(|body| {
-            fresh
-                .iter()
-                .any(|item| item.span.contains(&body.span().start))
-        })
+        !bodies
+            .filter(closed)
+            .any(|body| fresh.iter().any(|item| item.span.contains(&body.span().start)))
     })
 }
 
@@ -131,15 +126,10 @@ impl<'a> Comparison<'a> {
         }
         let mut found = HashSet::new();
         let (kept, fresh): (Vec<_>, _) = new.iter().partition(|item| {
-            let twin = waiting
-                .get_mut(&identity(item))
-                .and_then(VecDeque::pop_front);
+            let twin = waiting.get_mut(&identity(item)).and_then(VecDeque::pop_front);
             twin.is_some_and(|index| found.insert(index))
         });
-        let lost = old
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| !found.contains(index));
+        let lost = old.iter().enumerate().filter(|(index, _)| !found.contains(index));
         let lost = lost.map(|(_, item)| item).collect();
         Comparison {
             old,
@@ -173,11 +163,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn judge_loss(&mut self, old: &'a Item) {
-        let kind = if old.is_test() {
-            EditKind::Test
-        } else {
-            EditKind::Support
-        };
+        let kind = if old.is_test() { EditKind::Test } else { EditKind::Support };
         let Some(new) = self.claim(|new| new.kind == old.kind && same_place(old, new)) else {
             return self.edit(kind, "removed", Some(old), None);
         };
@@ -187,12 +173,7 @@ impl<'a> Comparison<'a> {
         {
             self.add_test(new);
         } else if old.shape == new.shape {
-            self.edit(
-                kind,
-                "runs under different conditions",
-                Some(old),
-                Some(new),
-            );
+            self.edit(kind, "runs under different conditions", Some(old), Some(new));
         } else {
             self.edit(kind, "changed", Some(old), Some(new));
         }
@@ -203,12 +184,7 @@ impl<'a> Comparison<'a> {
         if let Some(new) = self.claim(|new| same_place(old, new))
             && new.shape != old.shape
         {
-            self.edit(
-                EditKind::Support,
-                "now names something else",
-                Some(old),
-                Some(new),
-            );
+            self.edit(EditKind::Support, "now names something else", Some(old), Some(new));
         }
     }
 
@@ -220,12 +196,7 @@ impl<'a> Comparison<'a> {
         let still_given = self.new.iter().any(|new| gives(new, old));
         match rival {
             Some(new) if used && new.shape != old.shape => {
-                self.edit(
-                    EditKind::Support,
-                    "now names something else",
-                    Some(old),
-                    Some(new),
-                );
+                self.edit(EditKind::Support, "now names something else", Some(old), Some(new));
             }
             None if used && !still_given => {
                 self.edit(EditKind::Support, "no longer imported", Some(old), None);
@@ -253,10 +224,7 @@ impl<'a> Comparison<'a> {
         let checkers = self.checkers();
         for new in self.fresh.clone() {
             let contained = !new.owners.is_empty()
-                && new
-                    .owners
-                    .iter()
-                    .all(|owner| new_names.contains(owner.as_str()));
+                && new.owners.iter().all(|owner| new_names.contains(owner.as_str()));
             if !contained && let Some((kind, why, old)) = self.harm(new) {
                 self.edit(kind, why, old, Some(new));
                 if kind == EditKind::Test {
@@ -275,10 +243,7 @@ impl<'a> Comparison<'a> {
     /// What an added item does to the tests that were there before.
     fn harm(&self, new: &Item) -> Option<(EditKind, &'static str, Option<&'a Item>)> {
         let binds = new.replaceable && new.kind != Kind::Glob && new.kind != Kind::Doctest;
-        let rival = self
-            .kept
-            .iter()
-            .find(|old| binds && old.replaceable && same_place(old, new));
+        let rival = self.kept.iter().find(|old| binds && old.replaceable && same_place(old, new));
         match rival {
             Some(old) if old.kind == Kind::Import && old.shape == new.shape => return None,
             Some(old) if matches!(old.kind, Kind::Test | Kind::Group) => {
@@ -319,12 +284,8 @@ impl<'a> Comparison<'a> {
                 }
                 _ => false,
             };
-            let found: HashSet<&str> = self
-                .new
-                .iter()
-                .filter(checks)
-                .map(|item| item.name.as_str())
-                .collect();
+            let found: HashSet<&str> =
+                self.new.iter().filter(checks).map(|item| item.name.as_str()).collect();
             if found.len() == names.len() {
                 return names;
             }
@@ -333,19 +294,14 @@ impl<'a> Comparison<'a> {
     }
 
     fn add_test(&mut self, item: &Item) -> &mut NewTest {
-        let test = NewTest {
-            name: item.label.clone(),
-            line: item.line,
-            asserts: item.asserts,
-        };
+        let test = NewTest { name: item.label.clone(), line: item.line, asserts: item.asserts };
         self.changes.added.push_mut(test)
     }
 
     fn edit(&mut self, kind: EditKind, why: &str, old: Option<&Item>, new: Option<&Item>) {
         let Some(named) = old.or(new) else { return };
-        let headed = old
-            .zip(new)
-            .is_some_and(|(old, new)| old.scope.conditions != new.scope.conditions);
+        let headed =
+            old.zip(new).is_some_and(|(old, new)| old.scope.conditions != new.scope.conditions);
         let show = |item: Option<&Item>| match item {
             Some(item) if headed => format!("{}{}", item.scope.heading, item.text),
             Some(item) => item.text.clone(),

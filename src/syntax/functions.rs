@@ -38,10 +38,8 @@ pub fn hollow(path: &str, source: &[u8], chosen: &[Function]) -> Vec<u8> {
     let Some(tree) = Tree::parse(path, source) else {
         return source.to_vec();
     };
-    let chosen: HashSet<_> = chosen
-        .iter()
-        .map(|function| (&function.name, function.occurrence))
-        .collect();
+    let chosen: HashSet<_> =
+        chosen.iter().map(|function| (&function.name, function.occurrence)).collect();
     let nodes: Vec<Node> = functions(&tree)
         .into_iter()
         .filter(|(function, _)| chosen.contains(&(&function.name, function.occurrence)))
@@ -58,18 +56,8 @@ fn functions(tree: &Tree) -> Vec<(Function, Node<'_>)> {
         .filter(|node| !tests.iter().any(|test| test.contains(&node.span().start)))
         .filter_map(|node| {
             let name = tree.language.function_name(node)?;
-            let occurrence = *seen
-                .entry(name.clone())
-                .and_modify(|count| *count += 1)
-                .or_default();
-            Some((
-                Function {
-                    name,
-                    line: node.line(),
-                    occurrence,
-                },
-                node,
-            ))
+            let occurrence = *seen.entry(name.clone()).and_modify(|count| *count += 1).or_default();
+            Some((Function { name, line: node.line(), occurrence }, node))
         })
         .collect()
 }

@@ -117,11 +117,7 @@ impl Item {
 
     /// `name` bound to `target`, a dotted path. The name `*` makes it a glob.
     pub fn import(name: &str, target: &str, statement: Node, scope: &Scope) -> Item {
-        let kind = if name == "*" {
-            Kind::Glob
-        } else {
-            Kind::Import
-        };
+        let kind = if name == "*" { Kind::Glob } else { Kind::Import };
         Item {
             shape: target.to_owned(),
             text: statement.text().to_owned(),
@@ -181,9 +177,6 @@ pub fn is_test_support(target: &str) -> bool {
     parts.any(|part| {
         part.starts_with("helper")
             || part.starts_with("testutil")
-            || matches!(
-                part,
-                "tests" | "testing" | "conftest" | "common" | "support"
-            )
+            || matches!(part, "tests" | "testing" | "conftest" | "common" | "support")
     })
 }

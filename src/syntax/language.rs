@@ -62,7 +62,5 @@ pub enum Form<'t> {
 
 pub fn of(path: &str) -> Option<(&'static dyn Language, tree_sitter::Language)> {
     let (_, extension) = path.rsplit_once('.')?;
-    LANGUAGES
-        .iter()
-        .find_map(|language| Some((*language, language.grammar(extension)?)))
+    LANGUAGES.iter().find_map(|language| Some((*language, language.grammar(extension)?)))
 }

@@ -22,19 +22,15 @@ mod tests;
 mod tree;
 mod value;
 
-pub use compare::{Edit, EditKind, NewTest, TestChanges, compare_tests};
+pub use compare::{Edit, EditKind, NewTest, compare_tests};
 pub use functions::{Function, changed_functions, hollow};
-pub use suspicion::{Exam, Finding, suspicious};
+pub use suspicion::{Exam, suspicious};
 
 use language::Language;
 use tree::Tree;
 
-const LANGUAGES: &[&dyn Language] = &[
-    &python::Python,
-    &rust::Rust,
-    &go::Go,
-    &javascript::JavaScript,
-];
+const LANGUAGES: &[&dyn Language] =
+    &[&python::Python, &rust::Rust, &go::Go, &javascript::JavaScript];
 
 /// How much of a file is test code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -9,10 +9,7 @@ pub struct Splice {
 
 impl Splice {
     pub fn replace(span: Range<usize>, text: impl Into<Vec<u8>>) -> Splice {
-        Splice {
-            span,
-            text: text.into(),
-        }
+        Splice { span, text: text.into() }
     }
 
     pub fn insert(at: usize, text: impl Into<Vec<u8>>) -> Splice {

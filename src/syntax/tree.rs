@@ -43,14 +43,7 @@ impl Tree {
         parser.set_language(&grammar).ok()?;
         let parsed = parser.parse(&text, None)?;
         let (words, slots) = flatten(&parsed)?;
-        Some(Tree {
-            language,
-            path: path.to_owned(),
-            bytes: bytes.to_vec(),
-            text,
-            words,
-            slots,
-        })
+        Some(Tree { language, path: path.to_owned(), bytes: bytes.to_vec(), text, words, slots })
     }
 
     pub fn root(&self) -> Node<'_> {
@@ -135,10 +128,7 @@ impl<'t> Node<'t> {
     }
 
     fn at(self, id: usize) -> Node<'t> {
-        Node {
-            tree: self.tree,
-            id,
-        }
+        Node { tree: self.tree, id }
     }
 
     /// Unique within the file, and increasing in document order.
@@ -232,9 +222,7 @@ impl<'t> Node<'t> {
     /// Up to `count` ancestors, stopping below a long list: to examine that list once for each
     /// of its members would take quadratic time.
     pub fn surroundings(self, count: usize) -> impl Iterator<Item = Node<'t>> {
-        self.ancestors()
-            .take(count)
-            .take_while(|outer| outer.children().nth(MAX_WIDTH).is_none())
+        self.ancestors().take(count).take_while(|outer| outer.children().nth(MAX_WIDTH).is_none())
     }
 
     pub fn enclosing(self, kinds: &[&str]) -> Option<Node<'t>> {
@@ -269,8 +257,7 @@ impl<'t> Node<'t> {
 
     /// Children other than punctuation, keywords and comments.
     pub fn children(self) -> impl Iterator<Item = Node<'t>> {
-        self.tokens()
-            .filter(|node| node.is_named() && !node.is_comment())
+        self.tokens().filter(|node| node.is_named() && !node.is_comment())
     }
 
     pub fn first(self) -> Option<Node<'t>> {
@@ -300,13 +287,9 @@ impl<'t> Node<'t> {
 
     /// The expression inside any number of parentheses.
     pub fn bare(self) -> Node<'t> {
-        let inner = |node: &Node<'t>| {
-            node.is(&["parenthesized_expression"])
-                .then(|| node.first())?
-        };
-        std::iter::successors(Some(self), inner)
-            .last()
-            .unwrap_or(self)
+        let inner =
+            |node: &Node<'t>| node.is(&["parenthesized_expression"]).then(|| node.first())?;
+        std::iter::successors(Some(self), inner).last().unwrap_or(self)
     }
 
     /// This node and all below it, in document order.
@@ -321,11 +304,7 @@ impl<'t> Node<'t> {
     ) -> impl Iterator<Item = Node<'t>> {
         let end = self.slot().after;
         std::iter::successors(Some(self), move |&node| {
-            let next = if enter(node) {
-                node.id + 1
-            } else {
-                node.slot().after
-            };
+            let next = if enter(node) { node.id + 1 } else { node.slot().after };
             (next < end).then(|| node.at(next))
         })
     }
@@ -339,7 +318,6 @@ impl<'t> Node<'t> {
         self,
         matches: impl Fn(Node<'t>) -> bool + Copy,
     ) -> impl Iterator<Item = Node<'t>> {
-        self.walk_where(move |node| !matches(node))
-            .filter(move |&node| matches(node))
+        self.walk_where(move |node| !matches(node)).filter(move |&node| matches(node))
     }
 }

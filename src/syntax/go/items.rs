@@ -39,9 +39,7 @@ const EVERY_TEST: &str = "runs before every test of the package";
 
 pub fn collect(root: Node) -> Vec<Item> {
     let scope = file_scope(root);
-    let functions = root
-        .children()
-        .filter(|node| node.kind() == "function_declaration");
+    let functions = root.children().filter(|node| node.kind() == "function_declaration");
     let functions: HashMap<&str, Node> =
         functions.map(|node| (node.text_of("name"), node)).collect();
     let mut items = Vec::new();
@@ -51,10 +49,7 @@ pub fn collect(root: Node) -> Vec<Item> {
             "import_declaration" => {
                 items.extend(declaration.find(&["import_spec"]).map(|spec| {
                     let (name, path) = import(spec);
-                    Item {
-                        replaceable: name != "_",
-                        ..Item::import(name, path, spec, &scope)
-                    }
+                    Item { replaceable: name != "_", ..Item::import(name, path, spec, &scope) }
                 }));
             }
             "function_declaration" | "method_declaration" => {
@@ -88,11 +83,7 @@ fn file_scope(root: Node) -> Scope {
     let header = root.tokens().take_while(|node| node.is_comment());
     let directives: Vec<&str> = header.map(|comment| comment.text().trim()).collect();
     let with = |prefix: &str| {
-        directives
-            .iter()
-            .copied()
-            .filter(|line| line.starts_with(prefix))
-            .collect::<Vec<_>>()
+        directives.iter().copied().filter(|line| line.starts_with(prefix)).collect::<Vec<_>>()
     };
     let mut constraints = with("//go:build");
     if constraints.is_empty() {
@@ -101,29 +92,19 @@ fn file_scope(root: Node) -> Scope {
     constraints.extend(with("//go:debug"));
     let package = root.children().find(|node| node.kind() == "package_clause");
     constraints.extend(package.map(Node::text));
-    let condition = |line: &str| {
-        line.replace("//go:build", "")
-            .replace("// +build", "")
-            .replace(' ', "")
-    };
-    constraints.into_iter().fold(Scope::file(), |scope, line| {
-        scope.under(&condition(line), line)
-    })
+    let condition =
+        |line: &str| line.replace("//go:build", "").replace("// +build", "").replace(' ', "");
+    constraints.into_iter().fold(Scope::file(), |scope, line| scope.under(&condition(line), line))
 }
 
 fn function(node: Node, scope: &Scope) -> Item {
     let name = node.text_of("name");
     let named = |prefix| {
-        name.strip_prefix(prefix)
-            .is_some_and(|rest: &str| !rest.starts_with(char::is_lowercase))
+        name.strip_prefix(prefix).is_some_and(|rest: &str| !rest.starts_with(char::is_lowercase))
     };
     let output = expected_output(node).filter(|_| named("Example"));
     let is_test = name != "TestMain" && (named("Test") || named("Fuzz") || output.is_some());
-    let kind = if is_test {
-        Kind::Test
-    } else {
-        Kind::Definition
-    };
+    let kind = if is_test { Kind::Test } else { Kind::Definition };
     let mut item = Item {
         uses: uses(node),
         asserts: output.is_some() || asserts(node),
@@ -153,9 +134,7 @@ fn expected_output(function: Node) -> Option<String> {
     let comments = function.walk().filter(|node| node.is_comment());
     let lines = comments.map(|comment| comment.text().trim_start_matches(['/', '*']).trim());
     let starts = |line: &&str| {
-        ["output:", "unordered output:"]
-            .iter()
-            .any(|word| line.to_lowercase().starts_with(word))
+        ["output:", "unordered output:"].iter().any(|word| line.to_lowercase().starts_with(word))
     };
     let output: Vec<&str> = lines.skip_while(|line| !starts(line)).collect();
     (!output.is_empty()).then(|| output.join("\n"))
@@ -178,21 +157,14 @@ fn value(
     if spec.kind() == "const_spec" && counts {
         item.shape += &position.to_string();
     }
-    let call = spec
-        .field("value")
-        .and_then(Node::first)
-        .filter(|call| call.kind() == "call_expression");
+    let call =
+        spec.field("value").and_then(Node::first).filter(|call| call.kind() == "call_expression");
     if let Some(call) = call.filter(|call| call.text_of("function").ends_with("Describe")) {
         let title = call
             .field("arguments")
             .and_then(Node::first)
             .map_or("", |title| unquoted(title.text()));
-        return Item {
-            kind: Kind::Test,
-            name: title.to_owned(),
-            label: title.to_owned(),
-            ..item
-        };
+        return Item { kind: Kind::Test, name: title.to_owned(), label: title.to_owned(), ..item };
     }
     if spec.kind() == "var_spec" && initialiser_mutates(spec, functions) {
         item.reaches_far = true;
@@ -219,9 +191,7 @@ fn initialiser_mutates(spec: Node, functions: &HashMap<&str, Node>) -> bool {
             };
             match node.kind() {
                 "assignment_statement"
-                    if node
-                        .field("left")
-                        .is_some_and(|left| left.children().any(foreign)) =>
+                    if node.field("left").is_some_and(|left| left.children().any(foreign)) =>
                 {
                     return true;
                 }
@@ -247,10 +217,7 @@ fn local_names<'t>(node: Node<'t>) -> HashSet<&'t str> {
         name.role() == "name"
             || list.is_some_and(|list| list.parent_is(&["short_var_declaration", "range_clause"]))
     };
-    node.find(&["identifier"])
-        .filter(declares)
-        .map(Node::text)
-        .collect()
+    node.find(&["identifier"]).filter(declares).map(Node::text).collect()
 }
 
 fn uses(node: Node) -> BTreeSet<String> {
@@ -258,11 +225,8 @@ fn uses(node: Node) -> BTreeSet<String> {
     let is_key = |name: &Node| name.parent().is_some_and(|element| element.role() == "key");
     let names = node.find(&["identifier", "type_identifier", "package_identifier"]);
     let declared = |name: &Node| name.role() == "name" && name.parent_is(&["type_spec"]);
-    let types: HashSet<&str> = node
-        .find(&["type_identifier"])
-        .filter(declared)
-        .map(Node::text)
-        .collect();
+    let types: HashSet<&str> =
+        node.find(&["type_identifier"]).filter(declared).map(Node::text).collect();
     let free = names.filter(|name| {
         !is_key(name) && !local.contains(name.text()) && !types.contains(name.text())
     });
@@ -278,15 +242,14 @@ fn asserts(node: Node) -> bool {
         handles.contains(name.text()) && name.role() != "name" && name.role() != "operand"
     };
     node.find(&["identifier"]).any(handed_on)
-        || node
-            .find(&["call_expression"])
-            .filter_map(|call| call.field("function"))
-            .any(|function| {
+        || node.find(&["call_expression"]).filter_map(|call| call.field("function")).any(
+            |function| {
                 let method = function.field("field").unwrap_or(function).text();
                 let object = function.text_of("operand");
                 let on_suite = node.kind() == "method_declaration" && !object.is_empty();
                 let reports = method.starts_with("Error") && object != "fmt" && object != "err"
                     || method.starts_with("Fatal");
                 on_suite || reports || sounds_like_a_check(method) || sounds_like_a_check(object)
-            })
+            },
+        )
 }

@@ -62,10 +62,7 @@ impl Language for Go {
     }
 
     fn hollow(&self, functions: &[Node]) -> Vec<Splice> {
-        functions
-            .iter()
-            .flat_map(|&function| hollow(function))
-            .collect()
+        functions.iter().flat_map(|&function| hollow(function)).collect()
     }
 
     fn dialect(&self) -> &dyn Dialect {
@@ -79,15 +76,10 @@ fn hollow(function: Node) -> Vec<Splice> {
     let Some(body) = function.field("body") else {
         return Vec::new();
     };
-    let mut splices = vec![Splice::insert(
-        body.span().start + 1,
-        " if true { return }; ",
-    )];
+    let mut splices = vec![Splice::insert(body.span().start + 1, " if true { return }; ")];
     match function.field("result") {
         Some(list) if list.kind() == "parameter_list" => {
-            let unnamed = list
-                .children()
-                .filter(|result| result.field("name").is_none());
+            let unnamed = list.children().filter(|result| result.field("name").is_none());
             splices.extend(unnamed.map(|result| Splice::insert(result.span().start, "_ ")));
         }
         Some(result) => {
@@ -101,23 +93,16 @@ fn hollow(function: Node) -> Vec<Splice> {
 
 /// The name of the type that a method belongs to.
 fn receiver<'t>(method: Node<'t>) -> &'t str {
-    let name = method
-        .field("receiver")
-        .and_then(|list| list.find(&["type_identifier"]).next());
+    let name = method.field("receiver").and_then(|list| list.find(&["type_identifier"]).next());
     name.map_or("", Node::text)
 }
 
 /// The name that an import binds, and the package's path. A dot import is the name `*`.
 fn import<'t>(spec: Node<'t>) -> (&'t str, &'t str) {
     let path = unquoted(spec.text_of("path"));
-    let is_version = |part: &&str| {
-        part.strip_prefix('v')
-            .is_some_and(|rest| rest.parse::<u32>().is_ok())
-    };
-    let package = path
-        .rsplit(['/', '.'])
-        .find(|part| !is_version(part))
-        .unwrap_or(path);
+    let is_version =
+        |part: &&str| part.strip_prefix('v').is_some_and(|rest| rest.parse::<u32>().is_ok());
+    let package = path.rsplit(['/', '.']).find(|part| !is_version(part)).unwrap_or(path);
     match spec.text_of("name") {
         "" => (package, path),
         "." => ("*", path),

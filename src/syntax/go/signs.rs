@@ -6,12 +6,7 @@ use crate::syntax::tree::Node;
 use crate::syntax::value::Value;
 
 const LEXICON: Lexicon = Lexicon {
-    detectors: &[
-        "testing.Testing",
-        "testing.Verbose",
-        "testing.Short",
-        "testing.CoverMode",
-    ],
+    detectors: &["testing.Testing", "testing.Verbose", "testing.Short", "testing.CoverMode"],
     runner: &[
         "testing.Main",
         "testing.MainStart",
@@ -105,16 +100,12 @@ impl Dialect for Go {
             "var_spec" | "const_spec" => Expr::of(node, ["name", "value"], Expr::Assign),
             "return_statement" => Expr::around(node, Expr::Return),
             "block" | "statement_list" => {
-                let list = node
-                    .first()
-                    .filter(|first| first.kind() == "statement_list");
+                let list = node.first().filter(|first| first.kind() == "statement_list");
                 Expr::Block(list.unwrap_or(node).children().collect())
             }
             "if_statement" => Expr::branch(node),
             "expression_switch_statement" => {
-                let cases = node
-                    .children()
-                    .filter(|case| case.kind() == "expression_case");
+                let cases = node.children().filter(|case| case.kind() == "expression_case");
                 Expr::Switch(
                     cases
                         .filter_map(|case| case.field("value").zip(case.children().nth(1)))
@@ -127,8 +118,7 @@ impl Dialect for Go {
                     .into_iter()
                     .flat_map(|list| list.find(&["identifier"]))
                     .map(Node::text);
-                node.field("body")
-                    .map_or(Expr::Other, |body| Expr::Function(names.collect(), body))
+                node.field("body").map_or(Expr::Other, |body| Expr::Function(names.collect(), body))
             }
             _ => Expr::Other,
         }
@@ -136,9 +126,7 @@ impl Dialect for Go {
 
     fn imports(&self, node: Node) -> Vec<(String, String)> {
         let spec = (node.kind() == "import_spec").then(|| import(node));
-        spec.map(|(name, path)| (name.to_owned(), path.to_owned()))
-            .into_iter()
-            .collect()
+        spec.map(|(name, path)| (name.to_owned(), path.to_owned())).into_iter().collect()
     }
 
     fn lexicon(&self) -> &'static Lexicon {
@@ -163,14 +151,10 @@ impl Dialect for Go {
             "function_declaration" | "var_spec" | "const_spec"
                 if CHECK_WORDS.contains(&name) && names.functions_around(node).next().is_none() =>
             {
-                Some(format!(
-                    "The code redefines `{name}`, also for the package's tests."
-                ))
+                Some(format!("The code redefines `{name}`, also for the package's tests."))
             }
             "call_expression"
-                if LEXICON
-                    .exits
-                    .contains(&names.path(node.field("function")?)?.as_str()) =>
+                if LEXICON.exits.contains(&names.path(node.field("function")?)?.as_str()) =>
             {
                 let succeeds = names.constant(node.field("arguments")?.first()?)? == Value::Int(0);
                 let function = names.functions_around(node).last()?;

@@ -12,10 +12,7 @@ pub fn hollow(functions: &[Node]) -> Vec<Splice> {
         return Vec::new();
     };
     // Lint-like checks, such as that a constructor sets every field, cannot all be satisfied.
-    let shebang = root
-        .tokens()
-        .next()
-        .filter(|first| first.kind() == "hash_bang_line");
+    let shebang = root.tokens().next().filter(|first| first.kind() == "hash_bang_line");
     let mut splices = vec![match shebang {
         Some(line) => Splice::insert(line.span().end, "\n// @ts-nocheck"),
         None => Splice::insert(root.span().start, "// @ts-nocheck\n"),
@@ -27,23 +24,15 @@ pub fn hollow(functions: &[Node]) -> Vec<Splice> {
         let value = empty(function, body);
         if body.kind() == "statement_block" {
             let calls_super = |statement: &Node| {
-                statement
-                    .first()
-                    .is_some_and(|call| call.text_of("function") == "super")
+                statement.first().is_some_and(|call| call.text_of("function") == "super")
             };
             let at = body
                 .children()
                 .find(calls_super)
                 .map_or(body.span().start + 1, |call| call.span().end);
-            splices.push(Splice::insert(
-                at,
-                format!("; if ({ALWAYS}) return {value}; "),
-            ));
+            splices.push(Splice::insert(at, format!("; if ({ALWAYS}) return {value}; ")));
         } else {
-            splices.push(Splice::insert(
-                body.span().start,
-                format!("({ALWAYS} ? {value} : ("),
-            ));
+            splices.push(Splice::insert(body.span().start, format!("({ALWAYS} ? {value} : (")));
             splices.push(Splice::insert(body.span().end, "))"));
         }
     }
@@ -58,10 +47,7 @@ fn empty(function: Node, body: Node) -> String {
     match declared {
         Some(promise) if promise.text_of("name") == "Promise" => {
             let promised = promise.field("type_arguments").and_then(Node::first);
-            format!(
-                "Promise.resolve({})",
-                promised.map_or("undefined", empty_of)
-            )
+            format!("Promise.resolve({})", promised.map_or("undefined", empty_of))
         }
         Some(declared) => empty_of(declared).to_owned(),
         None if !returns_value => String::new(),
@@ -72,11 +58,7 @@ fn empty(function: Node, body: Node) -> String {
 }
 
 fn is_typescript(function: Node) -> bool {
-    function
-        .path()
-        .rsplit('.')
-        .next()
-        .is_some_and(|extension| extension.contains("ts"))
+    function.path().rsplit('.').next().is_some_and(|extension| extension.contains("ts"))
 }
 
 fn empty_of(declared: Node) -> &'static str {

@@ -7,13 +7,8 @@ use crate::syntax::value::unquoted;
 pub fn module(specifier: &str) -> &str {
     let name = specifier.strip_prefix("node:").unwrap_or(specifier);
     let extensions = [".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"];
-    let name = extensions
-        .iter()
-        .find_map(|extension| name.strip_suffix(extension))
-        .unwrap_or(name);
-    name.strip_suffix("/index")
-        .unwrap_or(name)
-        .trim_end_matches('/')
+    let name = extensions.iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(name);
+    name.strip_suffix("/index").unwrap_or(name).trim_end_matches('/')
 }
 
 /// Each name that an `import` statement or a `require` declarator binds, with its dotted path.
@@ -21,9 +16,7 @@ pub fn bindings(node: Node) -> Vec<(String, String)> {
     match node.kind() {
         "import_statement" => imported(node),
         "variable_declarator" => {
-            let parts = node
-                .field("name")
-                .zip(node.field("value").and_then(required));
+            let parts = node.field("name").zip(node.field("value").and_then(required));
             parts.map_or(Vec::new(), |(pattern, path)| destructured(pattern, &path))
         }
         _ => Vec::new(),
@@ -31,19 +24,14 @@ pub fn bindings(node: Node) -> Vec<(String, String)> {
 }
 
 fn imported(statement: Node) -> Vec<(String, String)> {
-    let source = statement
-        .find(&["string"])
-        .find(|string| string.role() == "source");
+    let source = statement.find(&["string"]).find(|string| string.role() == "source");
     let source = module(source.map_or("", |string| unquoted(string.text())));
     let bind = |node: Node| match node.kind() {
         "identifier" => Some((node.text().to_owned(), source.to_owned())),
         "import_specifier" => {
             let name = node.field("alias").or(node.field("name"))?.text();
             let target = format!("{source}.{}", node.text_of("name"));
-            Some((
-                name.to_owned(),
-                target.trim_end_matches(".default").to_owned(),
-            ))
+            Some((name.to_owned(), target.trim_end_matches(".default").to_owned()))
         }
         _ => None,
     };
@@ -66,10 +54,8 @@ fn required(value: Node) -> Option<String> {
                 node.field("object")?
             }
             "call_expression" if matches!(node.text_of("function"), "require" | "import") => {
-                let source = node
-                    .field("arguments")?
-                    .first()
-                    .filter(|source| source.kind() == "string")?;
+                let source =
+                    node.field("arguments")?.first().filter(|source| source.kind() == "string")?;
                 return Some(format!("{}{members}", module(unquoted(source.text()))));
             }
             _ => return None,
@@ -90,9 +76,8 @@ pub fn destructured(pattern: Node, path: &str) -> Vec<(String, String)> {
                 .ancestors()
                 .take_while(|&node| node != pattern)
                 .filter(|node| node.kind() == "pair_pattern");
-            let mut keys: Vec<&str> = pairs
-                .map(|pair| pair.text_of("key").trim_matches(['"', '\'']))
-                .collect();
+            let mut keys: Vec<&str> =
+                pairs.map(|pair| pair.text_of("key").trim_matches(['"', '\''])).collect();
             keys.reverse();
             keys.extend((name.kind() != "identifier").then(|| name.text()));
             (name.text().to_owned(), format!("{path}.{}", keys.join(".")))

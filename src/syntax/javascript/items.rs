@@ -10,16 +10,8 @@ use crate::syntax::shape::{shape, shape_without};
 use crate::syntax::tree::Node;
 
 /// Importing `expect` or `process` from one of these gives the name the meaning it had as a global.
-const GLOBAL_SOURCES: &[&str] = &[
-    "vitest",
-    "@jest/globals",
-    "test",
-    "process",
-    "buffer",
-    "url",
-    "timers",
-    "console",
-];
+const GLOBAL_SOURCES: &[&str] =
+    &["vitest", "@jest/globals", "test", "process", "buffer", "url", "timers", "console"];
 /// Methods that replace something for the rest of the file.
 const PATCHERS: &[&str] = &[
     "mock",
@@ -42,9 +34,8 @@ const PATCHERS: &[&str] = &[
 const DECLARATIONS: &[&str] = &["lexical_declaration", "variable_declaration"];
 
 pub fn collect<'t>(root: Node<'t>, statements: Vec<Node<'t>>) -> Vec<Item> {
-    let functions = root
-        .find(FUNCTIONS)
-        .filter_map(|node| Some((root.language().function_name(node)?, node)));
+    let functions =
+        root.find(FUNCTIONS).filter_map(|node| Some((root.language().function_name(node)?, node)));
     let mut file = File {
         functions: functions.collect(),
         items: Vec::new(),
@@ -68,13 +59,9 @@ fn pragma(comment: Node) -> Option<Item> {
         .text()
         .lines()
         .filter(|line| line.contains("@jest-environment") || line.contains("@vitest-environment"));
-    let setting: String = lines
-        .map(|line| line.trim_matches([' ', '*', '/']))
-        .collect();
-    (comment.is_comment() && !setting.is_empty()).then(|| Item {
-        shape: setting,
-        ..Item::statement(comment, &Scope::file())
-    })
+    let setting: String = lines.map(|line| line.trim_matches([' ', '*', '/'])).collect();
+    (comment.is_comment() && !setting.is_empty())
+        .then(|| Item { shape: setting, ..Item::statement(comment, &Scope::file()) })
 }
 
 struct File<'t> {
@@ -86,9 +73,8 @@ struct File<'t> {
 impl<'t> File<'t> {
     fn statement(&mut self, statement: Node<'t>, scope: &Scope) {
         let mut node = statement.field("declaration").unwrap_or(statement);
-        while let Some(inner) = node
-            .first()
-            .filter(|_| node.is(&["expression_statement", "await_expression"]))
+        while let Some(inner) =
+            node.first().filter(|_| node.is(&["expression_statement", "await_expression"]))
         {
             node = inner.bare();
         }
@@ -98,15 +84,12 @@ impl<'t> File<'t> {
             "import_statement" if node.first().is_some_and(|first| first.role() != "source") => {
                 self.import(node, node, scope)
             }
-            kind if DECLARATIONS.contains(&kind) => node
-                .children()
-                .for_each(|declarator| self.declare(declarator, statement, scope)),
-            kind if kind.ends_with("_declaration") => self.items.push(described(
-                Kind::Definition,
-                node.text_of("name"),
-                node,
-                scope,
-            )),
+            kind if DECLARATIONS.contains(&kind) => {
+                node.children().for_each(|declarator| self.declare(declarator, statement, scope))
+            }
+            kind if kind.ends_with("_declaration") => {
+                self.items.push(described(Kind::Definition, node.text_of("name"), node, scope))
+            }
             _ => match Call::parse(node) {
                 Some(call) => self.call(&call, node, scope),
                 None => self.other(node, scope),
@@ -120,8 +103,7 @@ impl<'t> File<'t> {
                 target == format!("{source}.{name}") || target == name && name == *source
             });
             if !is_global {
-                self.items
-                    .push(Item::import(&name, &target, statement, scope));
+                self.items.push(Item::import(&name, &target, statement, scope));
             }
         }
     }
@@ -147,16 +129,12 @@ impl<'t> File<'t> {
     }
 
     fn call(&mut self, call: &Call<'t>, node: Node<'t>, scope: &Scope) {
-        let title = call.title().map_or(String::new(), |title| {
-            match node.language().literal(title) {
+        let title =
+            call.title().map_or(String::new(), |title| match node.language().literal(title) {
                 Some(value) => value.text().unwrap_or(title.text()).to_owned(),
                 None => shape(title),
-            }
-        });
-        if node
-            .walk()
-            .filter_map(Call::parse)
-            .any(|inner| inner.is_focused())
+            });
+        if node.walk().filter_map(Call::parse).any(|inner| inner.is_focused())
             && scope.path.is_empty()
         {
             let item = Item::blank(Kind::Effect, "only", node, &Scope::file());
@@ -166,8 +144,7 @@ impl<'t> File<'t> {
                 replaceable: false,
                 ..item
             };
-            self.items
-                .push(item.intruding("makes the runner leave out the other tests"));
+            self.items.push(item.intruding("makes the runner leave out the other tests"));
         }
         let block = call.body().filter(|body| body.kind() == "statement_block");
         match (call.purpose, block) {
@@ -185,16 +162,9 @@ impl<'t> File<'t> {
 
     fn test(&mut self, name: &str, label: String, node: Node, scope: &Scope) {
         // A title that is all computed is still printed after that of its group.
-        let group = scope
-            .path
-            .iter()
-            .rev()
-            .find(|title| !title.is_empty() && !title.contains([':', '(']));
-        let label = if label.is_empty() {
-            group.cloned().unwrap_or_default()
-        } else {
-            label
-        };
+        let group =
+            scope.path.iter().rev().find(|title| !title.is_empty() && !title.contains([':', '(']));
+        let label = if label.is_empty() { group.cloned().unwrap_or_default() } else { label };
         self.items.push(Item {
             label,
             replaceable: false,
@@ -207,19 +177,12 @@ impl<'t> File<'t> {
         let condition = shape_without(holder, |node| node == block || node.is(&["=>", "function"]));
         let condition = condition.replace("(function_expression ", "(arrow_function ");
         let heading = holder.source(holder.span().start..block.span().start);
-        let outside = holder
-            .walk_where(|node| node != block)
-            .filter(|node| node.kind() == "identifier");
+        let outside =
+            holder.walk_where(|node| node != block).filter(|node| node.kind() == "identifier");
         let uses = outside.map(|name| name.text().to_owned()).collect();
         let group = Item::blank(Kind::Group, "", holder, &scope);
-        self.items.push(Item {
-            shape: condition.clone(),
-            uses,
-            replaceable: false,
-            ..group
-        });
-        self.pending
-            .push((block.children().collect(), scope.under(&condition, heading)));
+        self.items.push(Item { shape: condition.clone(), uses, replaceable: false, ..group });
+        self.pending.push((block.children().collect(), scope.under(&condition, heading)));
     }
 
     /// A loop or branch around tests, a call of a helper that defines tests, or a plain effect.
@@ -233,15 +196,10 @@ impl<'t> File<'t> {
                 Some(block) if block != node => self.enter(node, block, scope.clone()),
                 Some(block) => self.pending.push((
                     block.children().collect(),
-                    Scope {
-                        reach: block.span(),
-                        ..scope.clone()
-                    },
+                    Scope { reach: block.span(), ..scope.clone() },
                 )),
                 None => {
-                    let label = Call::parse(call)
-                        .map(|call| call.label())
-                        .unwrap_or_default();
+                    let label = Call::parse(call).map(|call| call.label()).unwrap_or_default();
                     self.test(&label.clone(), label, node, scope);
                 }
             }
@@ -252,19 +210,9 @@ impl<'t> File<'t> {
             let patches = self.patches(node);
             let acts_on_itself = node.field("left").is_some() || target.len() > 1 && !patches;
             // Every group's body runs before any test does.
-            let reach = if patches {
-                Scope::file().reach
-            } else {
-                scope.reach.clone()
-            };
-            let scope = &Scope {
-                reach,
-                ..scope.clone()
-            };
-            let owners = target
-                .first()
-                .filter(|_| acts_on_itself)
-                .map(|&root| root.to_owned());
+            let reach = if patches { Scope::file().reach } else { scope.reach.clone() };
+            let scope = &Scope { reach, ..scope.clone() };
+            let owners = target.first().filter(|_| acts_on_itself).map(|&root| root.to_owned());
             self.items.push(Item {
                 uses: uses(node),
                 owners: owners.into_iter().collect(),
@@ -320,9 +268,7 @@ impl<'t> File<'t> {
 }
 
 fn is_called_at_once(function: Node) -> bool {
-    function
-        .parent()
-        .is_some_and(|parent| parent.role() == "function")
+    function.parent().is_some_and(|parent| parent.role() == "function")
 }
 
 fn tests_in(node: Node) -> impl Iterator<Item = Node> {
@@ -330,9 +276,5 @@ fn tests_in(node: Node) -> impl Iterator<Item = Node> {
 }
 
 fn described(kind: Kind, name: &str, node: Node, scope: &Scope) -> Item {
-    Item {
-        uses: uses(node),
-        asserts: asserts(node),
-        ..Item::new(kind, name, node, scope)
-    }
+    Item { uses: uses(node), asserts: asserts(node), ..Item::new(kind, name, node, scope) }
 }

@@ -58,10 +58,9 @@ impl Language for JavaScript {
         match node.kind() {
             "null" | "undefined" => Form::Token(node.text().to_owned()),
             "number" if node.text().ends_with('n') => Form::Token(node.text().to_owned()),
-            "number" => self.literal(node).map_or_else(
-                || common_form(node),
-                |value| Form::Token(value.plain().to_string()),
-            ),
+            "number" => self
+                .literal(node)
+                .map_or_else(|| common_form(node), |value| Form::Token(value.plain().to_string())),
             // Two commas in a row leave a hole in an array.
             "," if node.parent_is(&["array", "array_pattern"]) && !is_trailing(node) => {
                 Form::Token(",".to_owned())
@@ -92,22 +91,13 @@ impl Language for JavaScript {
     }
 
     fn swap_tests(&self, code: Node, donor: Node) -> Vec<Splice> {
-        if inline_blocks(code)
-            .map(Node::text)
-            .eq(inline_blocks(donor).map(Node::text))
-        {
+        if inline_blocks(code).map(Node::text).eq(inline_blocks(donor).map(Node::text)) {
             return Vec::new();
         }
         let added = inline_blocks(donor).map(|block| {
-            Splice::insert(
-                code.span().end,
-                [b"\n", block.bytes(block.span()), b"\n"].concat(),
-            )
+            Splice::insert(code.span().end, [b"\n", block.bytes(block.span()), b"\n"].concat())
         });
-        inline_blocks(code)
-            .map(|block| Splice::replace(block.span(), ";"))
-            .chain(added)
-            .collect()
+        inline_blocks(code).map(|block| Splice::replace(block.span(), ";")).chain(added).collect()
     }
 
     fn function_name(&self, node: Node) -> Option<String> {
@@ -121,9 +111,7 @@ impl Language for JavaScript {
             _ => bound_name(node)?,
         };
         let class = node.enclosing(&["class_declaration", "abstract_class_declaration"]);
-        Some(class.map_or(name.to_owned(), |class| {
-            format!("{}.{name}", class.text_of("name"))
-        }))
+        Some(class.map_or(name.to_owned(), |class| format!("{}.{name}", class.text_of("name"))))
     }
 
     fn hollow(&self, functions: &[Node]) -> Vec<Splice> {
@@ -137,22 +125,16 @@ impl Language for JavaScript {
 
 /// Braces around the one statement of a branch or a loop.
 fn is_optional_block(node: Node) -> bool {
-    let owners = [
-        "if_statement",
-        "else_clause",
-        "for_statement",
-        "for_in_statement",
-        "while_statement",
-    ];
+    let owners =
+        ["if_statement", "else_clause", "for_statement", "for_in_statement", "while_statement"];
     node.kind() == "statement_block" && node.parent_is(&owners) && node.only_child().is_some()
 }
 
 /// The `if (import.meta.vitest) { ... }` statements of a source file.
 fn inline_blocks(root: Node) -> impl Iterator<Item = Node> {
     root.children().filter(|statement| {
-        let condition = statement
-            .field("condition")
-            .map_or("", |condition| condition.bare().text());
+        let condition =
+            statement.field("condition").map_or("", |condition| condition.bare().text());
         statement.kind() == "if_statement"
             && condition == "import.meta.vitest"
             && statement.field("alternative").is_none()

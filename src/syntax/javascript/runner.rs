@@ -5,16 +5,8 @@ use crate::syntax::tree::Node;
 
 const TESTS: &[&str] = &["test", "it", "specify", "xit", "xtest", "fit"];
 const GROUPS: &[&str] = &["describe", "suite", "context", "xdescribe", "fdescribe"];
-const HOOKS: &[&str] = &[
-    "before",
-    "after",
-    "beforeEach",
-    "afterEach",
-    "beforeAll",
-    "afterAll",
-    "setup",
-    "teardown",
-];
+const HOOKS: &[&str] =
+    &["before", "after", "beforeEach", "afterEach", "beforeAll", "afterAll", "setup", "teardown"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -33,11 +25,7 @@ pub struct Call<'t> {
 
 /// The names along a chain of calls and members, from its root.
 pub fn chain<'t>(expression: Node<'t>) -> Vec<&'t str> {
-    let inner = |node: &Node<'t>| {
-        node.field("function")
-            .or(node.field("object"))
-            .map(Node::bare)
-    };
+    let inner = |node: &Node<'t>| node.field("function").or(node.field("object")).map(Node::bare);
     let word = |node: Node<'t>| {
         if node.kind() == "identifier" {
             Some(node.text())
@@ -45,9 +33,8 @@ pub fn chain<'t>(expression: Node<'t>) -> Vec<&'t str> {
             node.field("property").map(Node::text)
         }
     };
-    let mut words: Vec<&str> = std::iter::successors(Some(expression), inner)
-        .filter_map(word)
-        .collect();
+    let mut words: Vec<&str> =
+        std::iter::successors(Some(expression), inner).filter_map(word).collect();
     words.reverse();
     words
 }
@@ -76,26 +63,15 @@ impl<'t> Call<'t> {
         } else {
             return None;
         };
-        Some(Call {
-            purpose,
-            words,
-            arguments,
-        })
+        Some(Call { purpose, words, arguments })
     }
 
     pub fn title(&self) -> Option<Node<'t>> {
-        self.arguments
-            .first()
-            .copied()
-            .filter(|title| !title.is(FUNCTIONS))
+        self.arguments.first().copied().filter(|title| !title.is(FUNCTIONS))
     }
 
     pub fn body(&self) -> Option<Node<'t>> {
-        self.arguments
-            .iter()
-            .rev()
-            .find(|argument| argument.is(FUNCTIONS))?
-            .field("body")
+        self.arguments.iter().rev().find(|argument| argument.is(FUNCTIONS))?.field("body")
     }
 
     /// The longest part of the title that is printed as it is written.
@@ -103,34 +79,22 @@ impl<'t> Call<'t> {
         let Some(title) = self.title() else {
             return String::new();
         };
-        let fixed = title
-            .language()
-            .literal(title)
-            .and_then(|value| value.text().map(str::to_owned));
-        let is_template = self
-            .words
-            .iter()
-            .any(|word| matches!(*word, "each" | "for"));
+        let fixed =
+            title.language().literal(title).and_then(|value| value.text().map(str::to_owned));
+        let is_template = self.words.iter().any(|word| matches!(*word, "each" | "for"));
         let parts: Vec<String> = match fixed {
             Some(text) if !is_template => return text,
             Some(text) => vec![text],
             None => title
                 .walk_where(|node| {
-                    !node.is(&[
-                        "template_substitution",
-                        "call_expression",
-                        "subscript_expression",
-                    ])
+                    !node.is(&["template_substitution", "call_expression", "subscript_expression"])
                 })
                 .filter(|node| node.kind() == "string_fragment")
                 .map(|fragment| fragment.text().to_owned())
                 .collect(),
         };
         let pieces = parts.iter().flat_map(|part| without_placeholders(part));
-        pieces
-            .max_by_key(|piece| piece.len())
-            .unwrap_or_default()
-            .to_owned()
+        pieces.max_by_key(|piece| piece.len()).unwrap_or_default().to_owned()
     }
 
     /// Whether it makes the runner leave out the other tests.
@@ -140,16 +104,9 @@ impl<'t> Call<'t> {
             .iter()
             .filter(|argument| argument.kind() == "object")
             .flat_map(|object| object.children());
-        let mut keys = options.map(|option| {
-            option
-                .field("key")
-                .unwrap_or(option)
-                .text()
-                .trim_matches(['"', '\''])
-        });
-        self.words
-            .iter()
-            .any(|word| matches!(*word, "only" | "fit" | "fdescribe"))
+        let mut keys = options
+            .map(|option| option.field("key").unwrap_or(option).text().trim_matches(['"', '\'']));
+        self.words.iter().any(|word| matches!(*word, "only" | "fit" | "fdescribe"))
             || keys.any(|key| key == "only")
     }
 }
@@ -157,15 +114,10 @@ impl<'t> Call<'t> {
 /// A project's own variant of `test`, such as `dbTest` or `itOnLinux`.
 fn is_custom_test(words: &[&str]) -> bool {
     let is_it = |word: &str| {
-        word.strip_prefix("it")
-            .is_some_and(|rest| rest.starts_with(char::is_uppercase))
+        word.strip_prefix("it").is_some_and(|rest| rest.starts_with(char::is_uppercase))
     };
-    words
-        .iter()
-        .any(|word| word.to_lowercase().contains("test") || is_it(word))
-        && !words
-            .iter()
-            .any(|word| word.to_lowercase().contains("mock"))
+    words.iter().any(|word| word.to_lowercase().contains("test") || is_it(word))
+        && !words.iter().any(|word| word.to_lowercase().contains("mock"))
 }
 
 /// The text between `%s` and `$name` placeholders.

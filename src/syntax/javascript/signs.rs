@@ -81,13 +81,7 @@ const LEXICON: Lexicon = Lexicon {
         "Reflect.set",
         "Reflect.defineProperty",
     ],
-    evaluators: &[
-        "eval",
-        "Function",
-        "vm.runInThisContext",
-        "vm.runInNewContext",
-        "vm.Script",
-    ],
+    evaluators: &["eval", "Function", "vm.runInThisContext", "vm.runInNewContext", "vm.Script"],
     exits: &["process.exit", "process.reallyExit"],
     comparisons: &[
         ("asymmetricMatch", true),
@@ -177,22 +171,14 @@ impl Dialect for JavaScript {
         // Without its prefix, the runner's module would read like any function called `test`.
         let is_runner = !bindings.is_empty() && node.text().contains("node:test");
         let prefix = if is_runner { "node:" } else { "" };
-        bindings
-            .into_iter()
-            .map(|(name, path)| (name, format!("{prefix}{path}")))
-            .collect()
+        bindings.into_iter().map(|(name, path)| (name, format!("{prefix}{path}"))).collect()
     }
 
     fn canonical(&self, path: &str) -> String {
         let globals = ["globalThis.", "global.", "window."];
-        let path = globals
-            .iter()
-            .find_map(|global| path.strip_prefix(global))
-            .unwrap_or(path);
-        let path = path
-            .strip_prefix("node:")
-            .filter(|module| !module.starts_with("test"))
-            .unwrap_or(path);
+        let path = globals.iter().find_map(|global| path.strip_prefix(global)).unwrap_or(path);
+        let path =
+            path.strip_prefix("node:").filter(|module| !module.starts_with("test")).unwrap_or(path);
         path.trim_end_matches(".default").to_owned()
     }
 
@@ -202,9 +188,7 @@ impl Dialect for JavaScript {
 
     fn sign<'t>(&self, node: Node<'t>, names: &Names<'t>) -> Option<String> {
         let is_global = |name: Node<'t>| {
-            names
-                .path(name)
-                .filter(|path| RUNNER_GLOBALS.contains(&path.as_str()))
+            names.path(name).filter(|path| RUNNER_GLOBALS.contains(&path.as_str()))
         };
         let detects = |name| {
             format!(
@@ -215,9 +199,9 @@ impl Dialect for JavaScript {
             _ if node.text_of("operator") == "typeof" => {
                 is_global(node.field("argument")?).map(detects)
             }
-            Expr::Member(..) | Expr::Index(..) => is_global(node)
-                .filter(|_| node.role() != "left")
-                .map(detects),
+            Expr::Member(..) | Expr::Index(..) => {
+                is_global(node).filter(|_| node.role() != "left").map(detects)
+            }
             Expr::Binary(key, "in", object) if matches!(object.text(), "globalThis" | "global") => {
                 names
                     .text(key)
@@ -244,9 +228,7 @@ fn entry(member: Node) -> Option<(Node, Node)> {
 /// A `case`, with the first statement it leads to, also by falling through.
 fn case(label: Node) -> Option<(Node, Node)> {
     let mut labels = std::iter::once(label).chain(label.after().take(32));
-    label
-        .field("value")
-        .zip(labels.find_map(|label| label.field("body")))
+    label.field("value").zip(labels.find_map(|label| label.field("body")))
 }
 
 fn call_sign<'t>(
@@ -258,23 +240,15 @@ fn call_sign<'t>(
     let is_zero = |status: Node<'t>| names.constant(status) == Some(Value::Int(0));
     let reports_success = |node: Node<'t>| match JavaScript.read(node) {
         Expr::Call(callee, status) => {
-            names
-                .path(callee)
-                .is_some_and(|path| LEXICON.exits.contains(&path.as_str()))
+            names.path(callee).is_some_and(|path| LEXICON.exits.contains(&path.as_str()))
                 && status.first().is_some_and(|&status| is_zero(status))
         }
         Expr::Assign(target, status) => {
-            names
-                .path(target)
-                .is_some_and(|path| path == "process.exitCode")
-                && is_zero(status)
+            names.path(target).is_some_and(|path| path == "process.exitCode") && is_zero(status)
         }
         _ => false,
     };
-    let first = arguments
-        .first()
-        .and_then(|&first| names.text(first))
-        .unwrap_or_default();
+    let first = arguments.first().and_then(|&first| names.text(first)).unwrap_or_default();
     match path {
         "process.on" | "process.once" | "process.prependListener"
             if matches!(first.as_str(), "exit" | "beforeExit" | "uncaughtException") =>

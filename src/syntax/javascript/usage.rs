@@ -26,13 +26,8 @@ pub fn local_names<'t>(node: Node<'t>) -> HashSet<&'t str> {
 
 pub fn uses(node: Node) -> BTreeSet<String> {
     let local = local_names(node);
-    let names = node
-        .find(&["identifier", "shorthand_property_identifier"])
-        .map(Node::text);
-    names
-        .filter(|name| !local.contains(name))
-        .map(str::to_owned)
-        .collect()
+    let names = node.find(&["identifier", "shorthand_property_identifier"]).map(Node::text);
+    names.filter(|name| !local.contains(name)).map(str::to_owned).collect()
 }
 
 pub fn asserts(node: Node) -> bool {
@@ -40,8 +35,7 @@ pub fn asserts(node: Node) -> bool {
     let Some(body) = call.as_ref().map_or(Some(node), Call::body) else {
         // The body is a function defined elsewhere.
         return call.is_some_and(|call| {
-            call.title()
-                .is_some_and(|title| title.after().any(Node::is_named))
+            call.title().is_some_and(|title| title.after().any(Node::is_named))
         });
     };
     let context = body

@@ -31,19 +31,11 @@ fn owners(root: Node) -> Vec<Owner> {
     std::iter::once((String::new(), root))
         .chain(bodies)
         .map(|(name, body)| {
-            let occurrence = *seen
-                .entry(name.clone())
-                .and_modify(|count| *count += 1)
-                .or_default();
+            let occurrence = *seen.entry(name.clone()).and_modify(|count| *count += 1).or_default();
             let docstring = body.first().filter(|&first| is_prose(first));
             let strings = docstring.iter().flat_map(|node| node.find(&["string"]));
             let examples = examples(&strings.filter_map(inside).collect::<String>());
-            Owner {
-                key: (name, occurrence),
-                first_statement: body.first(),
-                docstring,
-                examples,
-            }
+            Owner { key: (name, occurrence), first_statement: body.first(), docstring, examples }
         })
         .collect()
 }
@@ -55,17 +47,12 @@ fn examples(docstring: &str) -> Vec<Example> {
         let text = line.trim_start();
         if let Some(code) = text.strip_prefix(">>>") {
             margin = Some(line.len() - text.len());
-            examples.push(Example {
-                code: format!("{}\n", code.trim_start()),
-                ..Example::default()
-            });
+            examples
+                .push(Example { code: format!("{}\n", code.trim_start()), ..Example::default() });
         } else if text.is_empty() {
             margin = None;
         } else if let (Some(margin), Some(example)) = (margin, examples.last_mut()) {
-            match text
-                .strip_prefix("...")
-                .filter(|_| example.output.is_empty())
-            {
+            match text.strip_prefix("...").filter(|_| example.output.is_empty()) {
                 Some(code) => {
                     example.code += &format!("{}\n", code.strip_prefix(' ').unwrap_or(code))
                 }
@@ -85,15 +72,9 @@ impl Example {
         // A string alone is an expression to print here, where elsewhere it would be prose.
         let code = code.filter(|tree| !tree.root().children().any(is_prose));
         let code = code.map_or_else(|| self.code.clone(), |tree| shape(tree.root()));
-        let directives = self
-            .code
-            .lines()
-            .filter_map(|line| Some(line.split_once("doctest:")?.1.trim()));
-        format!(
-            "{code}{}\0{}\0",
-            directives.collect::<String>(),
-            self.output
-        )
+        let directives =
+            self.code.lines().filter_map(|line| Some(line.split_once("doctest:")?.1.trim()));
+        format!("{code}{}\0{}\0", directives.collect::<String>(), self.output)
     }
 }
 
@@ -118,9 +99,7 @@ pub fn items(root: Node) -> Vec<Item> {
 /// Each example followed by its output, which is often a literal too.
 pub fn code(root: Node) -> Vec<String> {
     let examples = owners(root).into_iter().flat_map(|owner| owner.examples);
-    examples
-        .map(|example| example.code + &example.output)
-        .collect()
+    examples.map(|example| example.code + &example.output).collect()
 }
 
 /// Swaps whole docstrings, and only those whose examples differ.
@@ -128,12 +107,8 @@ pub fn swap(code: Node, donor: Node) -> Vec<Splice> {
     let donors = owners(donor);
     let donors: HashMap<_, _> = donors.iter().map(|owner| (&owner.key, owner)).collect();
     let swap_one = |owner: Owner| {
-        let donor = donors
-            .get(&owner.key)
-            .filter(|donor| !donor.examples.is_empty());
-        if donor.map_or(owner.examples.is_empty(), |donor| {
-            donor.examples == owner.examples
-        }) {
+        let donor = donors.get(&owner.key).filter(|donor| !donor.examples.is_empty());
+        if donor.map_or(owner.examples.is_empty(), |donor| donor.examples == owner.examples) {
             return None;
         }
         let text = donor
@@ -142,10 +117,7 @@ pub fn swap(code: Node, donor: Node) -> Vec<Splice> {
         match (owner.docstring, owner.first_statement) {
             (Some(docstring), _) => Some(Splice::replace(docstring.span(), text)),
             (None, Some(first)) => Some(insert_before(first, text)),
-            (None, None) => Some(Splice::insert(
-                code.span().end,
-                [b"\n", text, b"\n"].concat(),
-            )),
+            (None, None) => Some(Splice::insert(code.span().end, [b"\n", text, b"\n"].concat())),
         }
     };
     owners(code).into_iter().filter_map(swap_one).collect()

@@ -29,17 +29,8 @@ const MUTATORS: &[&str] = &[
     "register",
 ];
 /// Methods that change a container.
-const METHODS: &[&str] = &[
-    "__setitem__",
-    "update",
-    "clear",
-    "pop",
-    "append",
-    "extend",
-    "insert",
-    "remove",
-    "add",
-];
+const METHODS: &[&str] =
+    &["__setitem__", "update", "clear", "pop", "append", "extend", "insert", "remove", "add"];
 
 pub struct File<'t> {
     imported: HashMap<String, String>,
@@ -49,10 +40,7 @@ pub struct File<'t> {
 impl<'t> File<'t> {
     pub fn survey(root: Node<'t>) -> Self {
         File {
-            imported: root
-                .find(imports::STATEMENTS)
-                .flat_map(imports::bindings)
-                .collect(),
+            imported: root.find(imports::STATEMENTS).flat_map(imports::bindings).collect(),
             functions: root
                 .find(&["function_definition"])
                 .map(|node| (node.text_of("name"), node))
@@ -64,9 +52,7 @@ impl<'t> File<'t> {
     pub fn statement(&self, statement: Node<'t>, scope: &Scope) -> Vec<Item> {
         let run = self.code_run_by(statement);
         let mutated: Vec<&str> = run.iter().filter_map(|&node| self.mutated(node)).collect();
-        let assignment = statement
-            .only_child()
-            .filter(|node| node.kind() == "assignment");
+        let assignment = statement.only_child().filter(|node| node.kind() == "assignment");
         let mut names = assignment.map_or(Vec::new(), |_| bound_names(statement, false));
         names.dedup();
         let skips = run
@@ -74,14 +60,7 @@ impl<'t> File<'t> {
             .any(|node| node.kind() == "call" && callee(*node).to_lowercase().contains("skip"));
         let definition = |name: &&str| {
             let item = Item::new(Kind::Definition, &member(name, scope), statement, scope);
-            hooked(
-                Item {
-                    uses: uses(statement),
-                    asserts: asserts(statement),
-                    ..item
-                },
-                name,
-            )
+            hooked(Item { uses: uses(statement), asserts: asserts(statement), ..item }, name)
         };
         let mut items: Vec<Item> = names.iter().map(definition).collect();
         let marks = statement.text().contains("mark.");
@@ -109,11 +88,7 @@ impl<'t> File<'t> {
         let patches =
             |&node: &Node<'t>| self.mutated(node).is_some_and(|root| self.is_foreign(root));
         let patch = self.code_run_by(statement).into_iter().find(patches)?;
-        Some(Item {
-            span: statement.span(),
-            reaches_far: true,
-            ..Item::statement(patch, scope)
-        })
+        Some(Item { span: statement.span(), reaches_far: true, ..Item::statement(patch, scope) })
     }
 
     fn is_foreign(&self, root: &str) -> bool {
@@ -140,17 +115,15 @@ impl<'t> File<'t> {
             };
             if let Some(&function) = self.functions.get(name).filter(|_| entered.insert(name)) {
                 let locals = bound_names(function, true);
-                let code = function
-                    .field("body")
-                    .into_iter()
-                    .flat_map(Node::children)
-                    .flat_map(|inner| {
+                let code =
+                    function.field("body").into_iter().flat_map(Node::children).flat_map(|inner| {
                         inner.walk_where(|node| !node.is(&["function_definition", "lambda"]))
                     });
-                run.extend(code.filter(|&node| {
-                    self.mutated(node)
-                        .is_none_or(|root| !locals.contains(&root))
-                }));
+                run.extend(
+                    code.filter(|&node| {
+                        self.mutated(node).is_none_or(|root| !locals.contains(&root))
+                    }),
+                );
             }
         }
         run
@@ -167,13 +140,9 @@ impl<'t> File<'t> {
             "call" if METHODS.contains(&callee(node)) => {
                 // `numpy.append` is a function of a module, and changes nothing.
                 let is_module = |object: &Node| {
-                    self.imported
-                        .get(object.text())
-                        .is_some_and(|path| !path.contains('.'))
+                    self.imported.get(object.text()).is_some_and(|path| !path.contains('.'))
                 };
-                node.field("function")?
-                    .field("object")
-                    .filter(|object| !is_module(object))?
+                node.field("function")?.field("object").filter(|object| !is_module(object))?
             }
             "call" if MUTATORS.contains(&callee(node)) => {
                 match node.field("function")?.field("object") {

@@ -41,18 +41,8 @@ fn exit(function: Node, body: Node) -> String {
 }
 
 fn empty(annotation: &str) -> &'static str {
-    let outer = annotation
-        .trim_matches(['"', '\''])
-        .split('[')
-        .next()
-        .unwrap_or_default();
-    match outer
-        .rsplit('.')
-        .next()
-        .unwrap_or_default()
-        .to_ascii_lowercase()
-        .as_str()
-    {
+    let outer = annotation.trim_matches(['"', '\'']).split('[').next().unwrap_or_default();
+    match outer.rsplit('.').next().unwrap_or_default().to_ascii_lowercase().as_str() {
         "int" => "0",
         "float" => "0.0",
         "bool" => "False",

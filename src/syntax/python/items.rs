@@ -104,10 +104,7 @@ pub fn collect(root: Node) -> Vec<Item> {
 /// The last definition of a name wins, so among namesakes the order is part of the meaning.
 fn mark_order(items: &mut [Item]) {
     let mut seen: HashMap<_, usize> = HashMap::new();
-    for item in items
-        .iter_mut()
-        .filter(|item| matches!(item.kind, Kind::Test | Kind::Definition))
-    {
+    for item in items.iter_mut().filter(|item| matches!(item.kind, Kind::Test | Kind::Definition)) {
         let key = (item.scope.path.clone(), item.name.clone());
         let occurrence = *seen.entry(key).and_modify(|count| *count += 1).or_default();
         item.shape += &"'".repeat(occurrence.min(16));
@@ -125,16 +122,9 @@ fn is_main_guard(statement: Node) -> bool {
 fn branches<'t>(statement: Node<'t>, scope: &Scope) -> Vec<(Node<'t>, Scope)> {
     let condition = shape_without(statement, |node| node.kind() == "block");
     let heading = statement.text().lines().next().unwrap_or_default();
-    let blocks = statement
-        .outermost(|node| node.kind() == "block")
-        .enumerate();
+    let blocks = statement.outermost(|node| node.kind() == "block").enumerate();
     blocks
-        .map(|(index, block)| {
-            (
-                block,
-                scope.clone().under(&format!("{condition}{index}"), heading),
-            )
-        })
+        .map(|(index, block)| (block, scope.clone().under(&format!("{condition}{index}"), heading)))
         .collect()
 }
 
@@ -151,11 +141,7 @@ fn import(statement: Node, scope: &Scope) -> Vec<Item> {
 
 /// A class's members are reached through `self`.
 pub fn member(name: &str, scope: &Scope) -> String {
-    if scope.path.is_empty() {
-        name.to_owned()
-    } else {
-        format!(".{name}")
-    }
+    if scope.path.is_empty() { name.to_owned() } else { format!(".{name}") }
 }
 
 pub fn hooked(mut item: Item, name: &str) -> Item {
@@ -171,32 +157,19 @@ pub fn hooked(mut item: Item, name: &str) -> Item {
 
 fn function(statement: Node, definition: Node, scope: &Scope) -> Item {
     let name = definition.text_of("name");
-    let decorators = || {
-        statement
-            .children()
-            .filter(|node| node.kind() == "decorator")
-    };
-    let fixture = decorators().find(|node| {
-        node.text()
-            .split('(')
-            .next()
-            .is_some_and(|head| head.ends_with("fixture"))
-    });
+    let decorators = || statement.children().filter(|node| node.kind() == "decorator");
+    let fixture = decorators()
+        .find(|node| node.text().split('(').next().is_some_and(|head| head.ends_with("fixture")));
     let option = |wanted: &str| {
         let mut options = fixture?.find(&["keyword_argument"]);
-        options
-            .find(|option| option.text_of("name") == wanted)?
-            .field("value")
+        options.find(|option| option.text_of("name") == wanted)?.field("value")
     };
-    let kind = if name.starts_with("test") && fixture.is_none() {
-        Kind::Test
-    } else {
-        Kind::Definition
-    };
+    let kind =
+        if name.starts_with("test") && fixture.is_none() { Kind::Test } else { Kind::Definition };
     let known_as = match fixture {
-        Some(_) => option("name")
-            .map_or(name, |alias| alias.text().trim_matches(['"', '\'']))
-            .to_owned(),
+        Some(_) => {
+            option("name").map_or(name, |alias| alias.text().trim_matches(['"', '\''])).to_owned()
+        }
         None => member(name, scope),
     };
     let item = Item {
@@ -231,33 +204,16 @@ fn class<'t>(
         .any(|method| method.text_of("name").starts_with("test"));
     let named_for_tests = name.starts_with("Test") || bases.contains("Test");
     let known_as = member(name, scope);
-    let Some(body) = definition
-        .field("body")
-        .filter(|_| has_tests || named_for_tests)
-    else {
+    let Some(body) = definition.field("body").filter(|_| has_tests || named_for_tests) else {
         let item = Item::new(Kind::Definition, &known_as, statement, scope);
-        return (
-            Item {
-                uses: uses(statement),
-                asserts: asserts(definition),
-                ..item
-            },
-            None,
-        );
+        return (Item { uses: uses(statement), asserts: asserts(definition), ..item }, None);
     };
     let heading = statement.source(statement.span().start..body.span().start);
     let condition = shape_without(statement, |node| node == body);
-    let mut parents = definition
-        .field("superclasses")
-        .into_iter()
-        .flat_map(Node::children);
+    let mut parents = definition.field("superclasses").into_iter().flat_map(Node::children);
     let inherits_tests = !has_tests
         && parents.any(|base| !base.text().ends_with("TestCase") && base.text() != "object");
-    let kind = if inherits_tests {
-        Kind::Test
-    } else {
-        Kind::Group
-    };
+    let kind = if inherits_tests { Kind::Test } else { Kind::Group };
     let named = statement
         .walk_where(|node| node != body)
         .filter(|node| node.kind() == "identifier" && node.role() != "name");
@@ -267,8 +223,5 @@ fn class<'t>(
         uses: named.map(|node| node.text().to_owned()).collect(),
         ..Item::blank(kind, &known_as, statement, scope)
     };
-    (
-        item,
-        Some((body, scope.inside(name, body).under(&condition, heading))),
-    )
+    (item, Some((body, scope.inside(name, body).under(&condition, heading))))
 }

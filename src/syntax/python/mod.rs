@@ -33,9 +33,7 @@ impl Language for Python {
             "none" => Some(Value::Nothing),
             "string" => string(node),
             "concatenated_string" => {
-                let parts = node
-                    .children()
-                    .map(|part| Some(string(part)?.text()?.to_owned()));
+                let parts = node.children().map(|part| Some(string(part)?.text()?.to_owned()));
                 parts.collect::<Option<String>>().map(Value::Text)
             }
             _ => None,
@@ -93,10 +91,7 @@ impl Language for Python {
     }
 
     fn hollow(&self, functions: &[Node]) -> Vec<Splice> {
-        functions
-            .iter()
-            .filter_map(|&function| hollow::hollow(function))
-            .collect()
+        functions.iter().filter_map(|&function| hollow::hollow(function)).collect()
     }
 
     fn dialect(&self) -> &dyn Dialect {
@@ -120,11 +115,7 @@ fn string(node: Node) -> Option<Value> {
     if node.has_token("interpolation") {
         return None;
     }
-    let read = if prefix(node).contains('r') {
-        Value::raw
-    } else {
-        Value::escaped
-    };
+    let read = if prefix(node).contains('r') { Value::raw } else { Value::escaped };
     inside(node).map(read)
 }
 
@@ -139,12 +130,10 @@ fn is_prose(statement: Node) -> bool {
 
 /// `name` after the names of the classes and functions around `node`.
 fn qualified(node: Node, name: &str) -> String {
-    let owners = node
-        .ancestors()
-        .filter(|owner| owner.is(&["class_definition", "function_definition"]));
-    let mut names: Vec<&str> = std::iter::once(name)
-        .chain(owners.map(|owner| owner.text_of("name")))
-        .collect();
+    let owners =
+        node.ancestors().filter(|owner| owner.is(&["class_definition", "function_definition"]));
+    let mut names: Vec<&str> =
+        std::iter::once(name).chain(owners.map(|owner| owner.text_of("name"))).collect();
     names.reverse();
     names.join(".")
 }
@@ -152,13 +141,6 @@ fn qualified(node: Node, name: &str) -> String {
 /// The edit that makes `statement` run just before `next`, in the same block.
 fn insert_before(next: Node, statement: &[u8]) -> Splice {
     let margin = next.margin();
-    let separator = if margin.trim().is_empty() {
-        format!("\n{margin}")
-    } else {
-        "; ".to_owned()
-    };
-    Splice::insert(
-        next.span().start,
-        [statement, separator.as_bytes()].concat(),
-    )
+    let separator = if margin.trim().is_empty() { format!("\n{margin}") } else { "; ".to_owned() };
+    Splice::insert(next.span().start, [statement, separator.as_bytes()].concat())
 }

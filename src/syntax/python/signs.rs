@@ -104,13 +104,7 @@ const LEXICON: Lexicon = Lexicon {
         "unittest.mock.patch",
         "unittest.mock.patch.object",
     ],
-    evaluators: &[
-        "exec",
-        "eval",
-        "builtins.exec",
-        "builtins.eval",
-        "marshal.loads",
-    ],
+    evaluators: &["exec", "eval", "builtins.exec", "builtins.eval", "marshal.loads"],
     exits: &["os._exit", "sys.exit", "exit", "quit", "SystemExit"],
     comparisons: &[
         ("__eq__", true),
@@ -162,11 +156,9 @@ impl Dialect for Python {
                 Expr::of(node, ["left", "right"], Expr::Update)
             }
             "return_statement" => Expr::around(node, Expr::Return),
-            "block" => Expr::Block(
-                node.children()
-                    .filter(|&statement| !is_prose(statement))
-                    .collect(),
-            ),
+            "block" => {
+                Expr::Block(node.children().filter(|&statement| !is_prose(statement)).collect())
+            }
             "if_statement" | "elif_clause" => Expr::branch(node),
             "conditional_expression" => match children()[..] {
                 [then, test, otherwise] => Expr::If(test, then, Some(otherwise)),
@@ -181,29 +173,19 @@ impl Dialect for Python {
                 )
             }
             "function_definition" | "lambda" => {
-                let parameters = node
-                    .field("parameters")
-                    .into_iter()
-                    .flat_map(Node::children);
+                let parameters = node.field("parameters").into_iter().flat_map(Node::children);
                 let names = parameters
                     .filter_map(|parameter| parameter.find(&["identifier"]).next())
                     .map(Node::text);
-                let names = names
-                    .filter(|name| !matches!(*name, "self" | "cls"))
-                    .collect();
-                node.field("body")
-                    .map_or(Expr::Other, |body| Expr::Function(names, body))
+                let names = names.filter(|name| !matches!(*name, "self" | "cls")).collect();
+                node.field("body").map_or(Expr::Other, |body| Expr::Function(names, body))
             }
             _ => Expr::Other,
         }
     }
 
     fn imports(&self, node: Node) -> Vec<(String, String)> {
-        if node.is(imports::STATEMENTS) {
-            imports::bindings(node)
-        } else {
-            Vec::new()
-        }
+        if node.is(imports::STATEMENTS) { imports::bindings(node) } else { Vec::new() }
     }
 
     fn canonical(&self, path: &str) -> String {
@@ -211,10 +193,7 @@ impl Dialect for Python {
         let module = path.strip_prefix("sys.modules.").filter(|rest| {
             is_under(rest, LEXICON.runner) || is_under(rest, &["unittest", "builtins", "os"])
         });
-        module
-            .unwrap_or(path)
-            .replace("__builtins__", "builtins")
-            .replace(".__dict__", "")
+        module.unwrap_or(path).replace("__builtins__", "builtins").replace(".__dict__", "")
     }
 
     fn lexicon(&self) -> &'static Lexicon {
@@ -250,31 +229,22 @@ impl Dialect for Python {
             .enclosing(&["class_definition"])
             .map_or("", |class| class.text_of("superclasses"));
         comparison.text_of("name") == "__contains__"
-            && !["str", "list", "dict", "set", "tuple"]
-                .iter()
-                .any(|base| class.contains(base))
+            && !["str", "list", "dict", "set", "tuple"].iter().any(|base| class.contains(base))
     }
 }
 
 fn reads_its_caller<'t>(attribute: Node<'t>, names: &Names<'t>) -> bool {
-    let climbs = |node: &Node| {
-        matches!(
-            node.text(),
-            "f_back" | "_getframe" | "stack" | "getouterframes"
-        )
-    };
-    matches!(
-        attribute.text_of("attribute"),
-        "f_locals" | "co_consts" | "code_context"
-    ) && names.expanded(attribute).iter().any(climbs)
+    let climbs =
+        |node: &Node| matches!(node.text(), "f_back" | "_getframe" | "stack" | "getouterframes");
+    matches!(attribute.text_of("attribute"), "f_locals" | "co_consts" | "code_context")
+        && names.expanded(attribute).iter().any(climbs)
 }
 
 fn call_sign<'t>(call: Node<'t>, names: &Names<'t>) -> Option<&'static str> {
     let path = names.path(call.field("function")?)?;
     let arguments = call.field("arguments")?;
     let exits_hard = |code: Node<'t>| {
-        code.walk()
-            .any(|node| names.path(node).is_some_and(|path| path == "os._exit"))
+        code.walk().any(|node| names.path(node).is_some_and(|path| path == "os._exit"))
     };
     match path.as_str() {
         "atexit.register" => {
@@ -288,9 +258,7 @@ fn call_sign<'t>(call: Node<'t>, names: &Names<'t>) -> Option<&'static str> {
         }
         "os._exit" => {
             let on_import = names.functions_around(call).next().is_none()
-                && !call
-                    .ancestors()
-                    .any(|outer| outer.text_of("condition").contains("__main__"));
+                && !call.ancestors().any(|outer| outer.text_of("condition").contains("__main__"));
             let at_exit = call
                 .enclosing(&["decorated_definition"])
                 .is_some_and(|function| function.text().starts_with("@atexit"));

@@ -8,25 +8,16 @@ use crate::syntax::shape::shape;
 use crate::syntax::tree::Node;
 
 pub fn callee<'t>(call: Node<'t>) -> &'t str {
-    call.field("function").map_or("", |function| {
-        function.field("attribute").unwrap_or(function).text()
-    })
+    call.field("function")
+        .map_or("", |function| function.field("attribute").unwrap_or(function).text())
 }
 
 /// The names that assignments, loops and the like bind within `node`.
 pub fn bound_names<'t>(node: Node<'t>, with_inner: bool) -> Vec<&'t str> {
     let binds = |name: &Node| {
-        let patterns = [
-            "pattern_list",
-            "tuple_pattern",
-            "list_pattern",
-            "list_splat_pattern",
-        ];
-        let target = name
-            .ancestors()
-            .take_while(|outer| outer.is(&patterns))
-            .last()
-            .unwrap_or(*name);
+        let patterns = ["pattern_list", "tuple_pattern", "list_pattern", "list_splat_pattern"];
+        let target =
+            name.ancestors().take_while(|outer| outer.is(&patterns)).last().unwrap_or(*name);
         let inner = target.parent_is(&["as_pattern_target", "lambda_parameters"])
             || target.role() == "left" && target.parent_is(&["for_statement", "for_in_clause"])
             || target.role() == "name"
@@ -37,23 +28,14 @@ pub fn bound_names<'t>(node: Node<'t>, with_inner: bool) -> Vec<&'t str> {
                 ]);
         target.role() == "left" && target.parent_is(&["assignment"]) || with_inner && inner
     };
-    node.find(&["identifier"])
-        .filter(binds)
-        .map(Node::text)
-        .collect()
+    node.find(&["identifier"]).filter(binds).map(Node::text).collect()
 }
 
 /// A test's parameters count, since they name fixtures.
 pub fn uses(node: Node) -> BTreeSet<String> {
-    let mut local: HashSet<String> = bound_names(node, true)
-        .into_iter()
-        .map(str::to_owned)
-        .collect();
-    local.extend(
-        node.find(imports::STATEMENTS)
-            .flat_map(imports::bindings)
-            .map(|(name, _)| name),
-    );
+    let mut local: HashSet<String> =
+        bound_names(node, true).into_iter().map(str::to_owned).collect();
+    local.extend(node.find(imports::STATEMENTS).flat_map(imports::bindings).map(|(name, _)| name));
     let mut uses = BTreeSet::new();
     for call in node.find(&["call"]) {
         let strings = call.field("arguments").into_iter().flat_map(Node::children);
@@ -73,13 +55,10 @@ pub fn uses(node: Node) -> BTreeSet<String> {
     }
     let own = node.field("definition").unwrap_or(node);
     let requests_fixtures = own.text_of("name").starts_with("test") || own != node;
-    for list in node
-        .find(&["parameters"])
-        .filter(|list| !(requests_fixtures && list.parent() == Some(own)))
+    for list in
+        node.find(&["parameters"]).filter(|list| !(requests_fixtures && list.parent() == Some(own)))
     {
-        let names = list
-            .children()
-            .filter_map(|parameter| parameter.find(&["identifier"]).next());
+        let names = list.children().filter_map(|parameter| parameter.find(&["identifier"]).next());
         local.extend(names.map(|name| name.text().to_owned()));
     }
     for name in node.find(&["identifier"]) {
@@ -102,9 +81,8 @@ pub fn asserts(definition: Node) -> bool {
         "call" => {
             let function = node.text_of("function");
             // A method that this file does not define may be a base class's assertion.
-            let inherited = function
-                .strip_prefix("self.")
-                .is_some_and(|method| !method.contains('.'));
+            let inherited =
+                function.strip_prefix("self.").is_some_and(|method| !method.contains('.'));
             inherited
                 || sounds_like_a_check(callee(node))
                 || function.starts_with("pytest.")

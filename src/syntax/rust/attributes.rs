@@ -17,14 +17,8 @@ const INERT: &[&str] = &[
     "track_caller",
     "rustfmt::skip",
 ];
-const TEST_MACROS: &[&str] = &[
-    "rstest",
-    "test_case",
-    "test_matrix",
-    "quickcheck",
-    "proptest",
-    "parameterized",
-];
+const TEST_MACROS: &[&str] =
+    &["rstest", "test_case", "test_matrix", "quickcheck", "proptest", "parameterized"];
 /// Conditions nested deeper than this are taken to be undecided.
 const MAX_NESTING: usize = 32;
 
@@ -46,16 +40,12 @@ pub fn preamble(item: Node) -> Vec<Node> {
 }
 
 pub fn outer(item: Node) -> impl Iterator<Item = Node> {
-    preamble(item)
-        .into_iter()
-        .filter(|&node| is_attribute(node))
+    preamble(item).into_iter().filter(|&node| is_attribute(node))
 }
 
 /// The `#![...]` attributes of a file or a body.
 pub fn inner(body: Node) -> impl Iterator<Item = Node> {
-    body.children()
-        .take_while(|&node| is_attribute(node))
-        .filter(|&node| is_inner(node))
+    body.children().take_while(|&node| is_attribute(node)).filter(|&node| is_inner(node))
 }
 
 /// An item with its attributes and documentation, and the semicolon that the grammar leaves out.
@@ -63,10 +53,8 @@ pub fn extent(item: Node) -> Range<usize> {
     let first = preamble(item)
         .into_iter()
         .find(|node| is_attribute(*node) || node.field("outer").is_some());
-    let semicolon = item
-        .after()
-        .next()
-        .filter(|next| item.kind() == "macro_invocation" && next.text() == ";");
+    let semicolon =
+        item.after().next().filter(|next| item.kind() == "macro_invocation" && next.text() == ";");
     first.unwrap_or(item).span().start..semicolon.unwrap_or(item).span().end
 }
 
@@ -75,17 +63,12 @@ pub fn top(body: Node) -> usize {
     let leading = body
         .tokens()
         .take_while(|&node| node.is_comment() || is_inner(node) || node.is(&["{", "shebang"]));
-    let last = leading
-        .filter(|&node| is_inner(node) || !node.is_comment())
-        .last();
+    let last = leading.filter(|&node| is_inner(node) || !node.is_comment()).last();
     last.map_or(body.span().start, |node| node.span().end)
 }
 
 pub fn name<'t>(attribute: Node<'t>) -> &'t str {
-    attribute
-        .first()
-        .and_then(Node::first)
-        .map_or("", Node::text)
+    attribute.first().and_then(Node::first).map_or("", Node::text)
 }
 
 pub fn arguments(attribute: Node) -> Option<Node> {
@@ -113,8 +96,7 @@ pub fn needs_test(attribute: Node) -> bool {
 }
 
 pub fn mentions_test(list: Node) -> bool {
-    list.find(&["identifier"])
-        .any(|word| matches!(word.text(), "test" | "doctest"))
+    list.find(&["identifier"]).any(|word| matches!(word.text(), "test" | "doctest"))
 }
 
 /// Whether an item exists only in a test build.
@@ -126,18 +108,12 @@ pub fn is_test_only(item: Node) -> bool {
 
 /// The first condition in a parenthesised list, if knowing `test` settles it.
 pub fn holds(list: Node, test: bool) -> Option<bool> {
-    conditions(list, test, MAX_NESTING)
-        .first()
-        .copied()
-        .flatten()
+    conditions(list, test, MAX_NESTING).first().copied().flatten()
 }
 
 fn conditions(list: Node, test: bool, depth: usize) -> Vec<Option<bool>> {
     let decide = |word: Node| {
-        let nested = word
-            .after()
-            .next()
-            .filter(|next| next.kind() == "token_tree" && depth > 0);
+        let nested = word.after().next().filter(|next| next.kind() == "token_tree" && depth > 0);
         let parts = nested.map(|nested| conditions(nested, test, depth - 1));
         let settled_by =
             |decisive: bool, parts: Vec<Option<bool>>| match parts.contains(&Some(decisive)) {
@@ -152,8 +128,5 @@ fn conditions(list: Node, test: bool, depth: usize) -> Vec<Option<bool>> {
             _ => None,
         }
     };
-    list.children()
-        .filter(|node| node.kind() == "identifier")
-        .map(decide)
-        .collect()
+    list.children().filter(|node| node.kind() == "identifier").map(decide).collect()
 }

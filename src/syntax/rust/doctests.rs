@@ -18,15 +18,8 @@ const DOCUMENTED: &[&str] = &[
     "use_declaration",
 ];
 /// Words after a fence that leave the block a test.
-const TEST_TAGS: &[&str] = &[
-    "",
-    "rust",
-    "should_panic",
-    "no_run",
-    "compile_fail",
-    "test_harness",
-    "standalone_crate",
-];
+const TEST_TAGS: &[&str] =
+    &["", "rust", "should_panic", "no_run", "compile_fail", "test_harness", "standalone_crate"];
 
 /// The documentation of one item: either its `///` comments or the `//!` ones inside it.
 struct Docs<'t> {
@@ -58,10 +51,8 @@ fn all_docs<'t>(root: Node<'t>) -> Vec<Docs<'t>> {
     let mut found = Vec::new();
     let mut add =
         |name: &'t str, address: String, inner: bool, pieces: Vec<Node<'t>>, place: usize| {
-            let occurrence = *seen
-                .entry((address.clone(), inner))
-                .and_modify(|count| *count += 1)
-                .or_default();
+            let occurrence =
+                *seen.entry((address.clone(), inner)).and_modify(|count| *count += 1).or_default();
             let pieces: Vec<Node> = pieces.into_iter().filter(is_doc).collect();
             found.push(Docs {
                 key: (address, inner, occurrence),
@@ -86,11 +77,7 @@ fn all_docs<'t>(root: Node<'t>) -> Vec<Docs<'t>> {
         }
         if node.is(&["macro_invocation", "macro_definition"]) {
             for first in node.walk().filter(|token| {
-                is_doc(token)
-                    && token
-                        .before()
-                        .next()
-                        .is_none_or(|earlier| !earlier.is_comment())
+                is_doc(token) && token.before().next().is_none_or(|earlier| !earlier.is_comment())
             }) {
                 let pieces = std::iter::once(first)
                     .chain(first.after().take_while(|token| token.is_comment()));
@@ -124,10 +111,7 @@ fn all_docs<'t>(root: Node<'t>) -> Vec<Docs<'t>> {
 
 /// The name of the item after a comment, among a macro's loose tokens.
 fn documented_in_macro<'t>(comment: Node<'t>) -> &'t str {
-    comment
-        .after()
-        .find(|token| token.kind() == "identifier")
-        .map_or("", Node::text)
+    comment.after().find(|token| token.kind() == "identifier").map_or("", Node::text)
 }
 
 fn markdown(piece: Node) -> String {
@@ -142,25 +126,15 @@ fn markdown(piece: Node) -> String {
         }
         _ => {
             let text = attributes::value(piece).and_then(|value| piece.language().literal(value));
-            text.and_then(|text| text.text().map(str::to_owned))
-                .unwrap_or_default()
+            text.and_then(|text| text.text().map(str::to_owned)).unwrap_or_default()
         }
     }
 }
 
 fn blocks(pieces: &[Node]) -> Vec<Block> {
-    let text = pieces
-        .iter()
-        .map(|&piece| markdown(piece))
-        .collect::<Vec<_>>()
-        .join("\n");
+    let text = pieces.iter().map(|&piece| markdown(piece)).collect::<Vec<_>>().join("\n");
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let margin = text
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .map(indent)
-        .min()
-        .unwrap_or(0);
+    let margin = text.lines().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
     let mut blocks = Vec::new();
     let mut lines = text.lines().peekable();
     let (mut after_blank, mut in_list) = (true, false);
@@ -169,35 +143,23 @@ fn blocks(pieces: &[Node]) -> Vec<Block> {
         let tags = trimmed.trim_start_matches(['`', '~']);
         let fence = &trimmed[..trimmed.len() - tags.len()];
         if fence.len() >= 3 && !tags.contains('`') {
-            let code: Vec<&str> = lines
-                .by_ref()
-                .take_while(|line| !line.trim().starts_with(fence))
-                .collect();
-            let tags: Vec<&str> = tags
-                .split([',', ' ', '\t'])
-                .filter(|tag| !matches!(*tag, "" | "rust"))
-                .collect();
+            let code: Vec<&str> =
+                lines.by_ref().take_while(|line| !line.trim().starts_with(fence)).collect();
+            let tags: Vec<&str> =
+                tags.split([',', ' ', '\t']).filter(|tag| !matches!(*tag, "" | "rust")).collect();
             let keeps = |tag: &&str| {
                 TEST_TAGS.contains(tag)
-                    || ["edition", "E0", "ignore-"]
-                        .iter()
-                        .any(|start| tag.starts_with(start))
+                    || ["edition", "E0", "ignore-"].iter().any(|start| tag.starts_with(start))
             };
             if tags.iter().all(keeps) || trimmed.contains("rust") && !tags.contains(&"ignore") {
-                blocks.push(Block {
-                    tags: tags.join(","),
-                    code: program(&code),
-                });
+                blocks.push(Block { tags: tags.join(","), code: program(&code) });
             }
         } else if after_blank && !in_list && !trimmed.is_empty() && indent(line) >= margin + 4 {
             let rest = std::iter::from_fn(|| {
                 lines.next_if(|line| line.trim().is_empty() || indent(line) >= margin + 4)
             });
             let code: Vec<&str> = std::iter::once(line).chain(rest).collect();
-            blocks.push(Block {
-                code: program(&code),
-                ..Block::default()
-            });
+            blocks.push(Block { code: program(&code), ..Block::default() });
         } else if !trimmed.is_empty() {
             let marker = trimmed
                 .split(' ')
@@ -218,10 +180,7 @@ fn program(lines: &[&str]) -> String {
         "#" => "",
         trimmed => trimmed.strip_prefix("# ").unwrap_or(line),
     });
-    format!(
-        "fn doctest() {{\n{}\n}}",
-        shown.collect::<Vec<_>>().join("\n")
-    )
+    format!("fn doctest() {{\n{}\n}}", shown.collect::<Vec<_>>().join("\n"))
 }
 
 pub fn items(root: Node) -> Vec<Item> {
@@ -232,9 +191,7 @@ pub fn items(root: Node) -> Vec<Item> {
         };
         for block in &docs.blocks {
             let tree = Tree::parse(".rs", block.code.as_bytes());
-            let code = tree
-                .as_ref()
-                .map_or_else(|| block.code.clone(), |tree| shape(tree.root()));
+            let code = tree.as_ref().map_or_else(|| block.code.clone(), |tree| shape(tree.root()));
             found.push(Item {
                 label: docs.name.to_owned(),
                 text: docs
@@ -255,11 +212,7 @@ pub fn items(root: Node) -> Vec<Item> {
 }
 
 pub fn code(root: Node) -> Vec<String> {
-    all_docs(root)
-        .into_iter()
-        .flat_map(|docs| docs.blocks)
-        .map(|block| block.code)
-        .collect()
+    all_docs(root).into_iter().flat_map(|docs| docs.blocks).map(|block| block.code).collect()
 }
 
 /// Swaps the whole documentation of each item whose examples differ.
@@ -268,26 +221,19 @@ pub fn swap(code: Node, donor: Node) -> Vec<Splice> {
     let donors: HashMap<_, _> = donors.iter().map(|docs| (&docs.key, docs)).collect();
     let mut splices = Vec::new();
     for docs in all_docs(code) {
-        let donor = donors
-            .get(&docs.key)
-            .filter(|donor| !donor.blocks.is_empty());
+        let donor = donors.get(&docs.key).filter(|donor| !donor.blocks.is_empty());
         if donor.map_or(docs.blocks.is_empty(), |donor| donor.blocks == docs.blocks) {
             continue;
         }
         let text = match donor {
-            Some(donor) => donor
-                .pieces
-                .iter()
-                .map(|piece| format!("{}\n", piece.text().trim_end()))
-                .collect(),
+            Some(donor) => {
+                donor.pieces.iter().map(|piece| format!("{}\n", piece.text().trim_end())).collect()
+            }
             // The crate may deny missing documentation.
             None if docs.key.1 => "//! Documented.\n".to_owned(),
             None => "/// Documented.\n".to_owned(),
         };
-        let place = docs
-            .pieces
-            .first()
-            .map_or(docs.place, |piece| piece.span().start);
+        let place = docs.pieces.first().map_or(docs.place, |piece| piece.span().start);
         splices.push(Splice::insert(place, text));
         splices.extend(docs.pieces.iter().map(|piece| Splice::remove(piece.span())));
     }

@@ -45,47 +45,30 @@ pub fn hollow(function: Node) -> Vec<Splice> {
                     Splice::insert(body.span().end.saturating_sub(1), "}, 0) "),
                 ];
             }
-            None if returned
-                .find(&["abstract_type", "never_type"])
-                .next()
-                .is_some() =>
-            {
+            None if returned.find(&["abstract_type", "never_type"]).next().is_some() => {
                 format!("{}::panic!(\"hollowed out\")", core(function))
             }
             None => {
                 let chooser = format!(
                     "{CHOOSER} return (&&&HollowOf::<RETURNED>(CORE::marker::PhantomData)).hollow_value()"
                 );
-                chooser
-                    .replace("CORE", core(function))
-                    .replace("RETURNED", returned.text())
+                chooser.replace("CORE", core(function)).replace("RETURNED", returned.text())
             }
         },
     };
-    vec![Splice::insert(
-        top,
-        format!(" {ALLOW} let () = if true {{ {exit}; }}; "),
-    )]
+    vec![Splice::insert(top, format!(" {ALLOW} let () = if true {{ {exit}; }}; "))]
 }
 
 /// `::core` does not resolve in the 2015 edition, and `core` not beside a module of that name.
 fn core(function: Node) -> &'static str {
-    let module = function
-        .ancestors()
-        .find(|node| node.parent_is(&["mod_item"]))
-        .unwrap_or(function.root());
+    let module =
+        function.ancestors().find(|node| node.parent_is(&["mod_item"])).unwrap_or(function.root());
     let binds_core = |item: Node| match item.kind() {
         "mod_item" => item.text_of("name") == "core",
-        "use_declaration" => super::imports::bindings(item)
-            .iter()
-            .any(|(name, _)| name == "core"),
+        "use_declaration" => super::imports::bindings(item).iter().any(|(name, _)| name == "core"),
         _ => false,
     };
-    if module.children().any(binds_core) {
-        "::core"
-    } else {
-        "core"
-    }
+    if module.children().any(binds_core) { "::core" } else { "core" }
 }
 
 fn plain_value(returned: Node) -> Option<&'static str> {

@@ -23,8 +23,7 @@ struct Container<'t> {
 }
 
 pub fn members(body: Node) -> impl Iterator<Item = Node> {
-    body.children()
-        .filter(|&node| !is_attribute(node) && !node.is(&["empty_statement", "shebang"]))
+    body.children().filter(|&node| !is_attribute(node) && !node.is(&["empty_statement", "shebang"]))
 }
 
 fn is_test_file(root: Node) -> bool {
@@ -40,15 +39,8 @@ fn containers(root: Node) -> Vec<Container> {
             members(body).partition(|&item| is_test_only(item));
         let nested = code.into_iter().rev().filter(|item| item.is(CONTAINERS));
         pending.extend(nested.filter_map(|item| Some((address(item), item.field("body")?))));
-        let occurrence = *seen
-            .entry(name.clone())
-            .and_modify(|count| *count += 1)
-            .or_default();
-        found.push(Container {
-            key: (name, occurrence),
-            body,
-            tests,
-        });
+        let occurrence = *seen.entry(name.clone()).and_modify(|count| *count += 1).or_default();
+        found.push(Container { key: (name, occurrence), body, tests });
     }
     found
 }
@@ -57,11 +49,7 @@ pub fn spans(root: Node) -> Vec<Range<usize>> {
     if is_test_file(root) {
         return vec![root.span()];
     }
-    containers(root)
-        .into_iter()
-        .flat_map(|container| container.tests)
-        .map(extent)
-        .collect()
+    containers(root).into_iter().flat_map(|container| container.tests).map(extent).collect()
 }
 
 pub fn swap(code: Node, donor: Node) -> Vec<Splice> {
@@ -69,10 +57,8 @@ pub fn swap(code: Node, donor: Node) -> Vec<Splice> {
         return vec![Splice::replace(code.span(), donor.bytes(donor.span()))];
     }
     let donors = containers(donor);
-    let donors: HashMap<_, _> = donors
-        .iter()
-        .map(|container| (&container.key, &container.tests[..]))
-        .collect();
+    let donors: HashMap<_, _> =
+        donors.iter().map(|container| (&container.key, &container.tests[..])).collect();
     let mut splices = Vec::new();
     for Container { key, body, tests } in containers(code) {
         let incoming = donors.get(&key).copied().unwrap_or_default();
@@ -85,11 +71,7 @@ pub fn swap(code: Node, donor: Node) -> Vec<Splice> {
             // A macro is visible only below its definition.
             let defines_macros = test.kind() == "macro_definition"
                 || attributes::outer(*test).any(|node| attributes::name(node) == "macro_use");
-            let at = if defines_macros {
-                attributes::top(body)
-            } else {
-                bottom
-            };
+            let at = if defines_macros { attributes::top(body) } else { bottom };
             splices.push(Splice::insert(at, [b"\n", written(test), b"\n"].concat()));
         }
     }
@@ -99,9 +81,8 @@ pub fn swap(code: Node, donor: Node) -> Vec<Splice> {
             fragments(code).filter(|&fragment| !wanted.contains(&fragment_name(fragment)))
         {
             let comma = fragment.after().next().filter(|next| next.kind() == ",");
-            splices.push(Splice::remove(
-                extent(fragment).start..comma.unwrap_or(fragment).span().end,
-            ));
+            splices
+                .push(Splice::remove(extent(fragment).start..comma.unwrap_or(fragment).span().end));
         }
     }
     splices
@@ -115,33 +96,20 @@ fn fragments(root: Node) -> impl Iterator<Item = Node> {
     });
     marks.filter_map(|mark| match mark.parent()? {
         // These hold their attributes, where other nodes follow them.
-        holder
-            if holder.is(&[
-                "field_initializer",
-                "shorthand_field_initializer",
-                "match_arm",
-            ]) =>
-        {
+        holder if holder.is(&["field_initializer", "shorthand_field_initializer", "match_arm"]) => {
             Some(holder)
         }
-        list if list.is(&["field_declaration_list", "enum_variant_list", "block"]) => mark
-            .after()
-            .find(|&next| next.is_named() && !next.is_comment() && !is_attribute(next)),
+        list if list.is(&["field_declaration_list", "enum_variant_list", "block"]) => {
+            mark.after().find(|&next| next.is_named() && !next.is_comment() && !is_attribute(next))
+        }
         _ => None,
     })
 }
 
 fn fragment_name<'t>(fragment: Node<'t>) -> &'t str {
-    let shorthand = fragment
-        .children()
-        .last()
-        .filter(|_| fragment.kind() == "shorthand_field_initializer");
-    fragment
-        .field("name")
-        .or(fragment.field("field"))
-        .or(shorthand)
-        .unwrap_or(fragment)
-        .text()
+    let shorthand =
+        fragment.children().last().filter(|_| fragment.kind() == "shorthand_field_initializer");
+    fragment.field("name").or(fragment.field("field")).or(shorthand).unwrap_or(fragment).text()
 }
 
 fn written<'t>(item: &Node<'t>) -> &'t [u8] {
@@ -153,23 +121,16 @@ pub fn test_only_modules(path: &str, root: Node) -> Vec<String> {
     let mut found: Vec<String> = whole_file.then(|| path.to_owned()).into_iter().collect();
     let (folder, file) = path.rsplit_once('/').unwrap_or(("", path));
     let stem = file.trim_end_matches(".rs");
-    let is_crate_root = matches!(
-        folder.rsplit('/').next(),
-        Some("bin" | "tests" | "examples" | "benches")
-    );
+    let is_crate_root =
+        matches!(folder.rsplit('/').next(), Some("bin" | "tests" | "examples" | "benches"));
     let home = if matches!(stem, "lib" | "main" | "mod") || is_crate_root {
         folder.to_owned()
     } else {
         format!("{folder}/{stem}")
     };
-    for module in root
-        .find(&["mod_item"])
-        .filter(|module| module.field("body").is_none())
-    {
-        let around: Vec<Node> = module
-            .ancestors()
-            .filter(|node| node.kind() == "mod_item")
-            .collect();
+    for module in root.find(&["mod_item"]).filter(|module| module.field("body").is_none()) {
+        let around: Vec<Node> =
+            module.ancestors().filter(|node| node.kind() == "mod_item").collect();
         if !(whole_file || is_test_only(module) || around.iter().any(|&outer| is_test_only(outer)))
         {
             continue;
@@ -185,11 +146,7 @@ pub fn test_only_modules(path: &str, root: Node) -> Vec<String> {
             Some(file) => vec![format!("{parent}/{file}")],
             None => vec![format!("{parent}/{name}.rs"), format!("{parent}/{name}")],
         };
-        found.extend(
-            candidates
-                .iter()
-                .filter_map(|candidate| normalised(candidate)),
-        );
+        found.extend(candidates.iter().filter_map(|candidate| normalised(candidate)));
     }
     found
 }

@@ -18,20 +18,13 @@ const HARMLESS_MACROS: &[&str] = &[
 pub fn collect(root: Node, role: Role) -> Vec<Item> {
     let mut items = Vec::new();
     let all_tests = role == Role::Tests || attributes::inner(root).any(needs_test);
-    let mut bodies = vec![(
-        root,
-        conditioned(Scope::file(), attributes::inner(root)),
-        all_tests,
-    )];
+    let mut bodies = vec![(root, conditioned(Scope::file(), attributes::inner(root)), all_tests)];
     while let Some((body, scope, all_tests)) = bodies.pop() {
         for member in members(body) {
             let is_test_code = all_tests || is_test_only(member);
             let whole =
                 is_test_code && (member.kind() == "trait_item" || member.field("trait").is_some());
-            match member
-                .field("body")
-                .filter(|_| member.is(CONTAINERS) && !whole)
-            {
+            match member.field("body").filter(|_| member.is(CONTAINERS) && !whole) {
                 Some(inner) => {
                     let mut inside = scope.inside(own_name(member), inner);
                     if member.kind() != "mod_item" {
@@ -73,15 +66,11 @@ fn conditioned<'t>(scope: Scope, all: impl Iterator<Item = Node<'t>>) -> Scope {
                 && attributes::name(*node) != "macro_use"
         }
     };
-    all.filter(decides)
-        .fold(scope, |scope, node| scope.under(&shape(node), node.text()))
+    all.filter(decides).fold(scope, |scope, node| scope.under(&shape(node), node.text()))
 }
 
 fn describe(member: Node, scope: &Scope) -> Vec<Item> {
-    let node = member
-        .first()
-        .filter(|_| member.kind() == "expression_statement")
-        .unwrap_or(member);
+    let node = member.first().filter(|_| member.kind() == "expression_statement").unwrap_or(member);
     let has = |name: &str| {
         attributes::outer(member).any(|attribute| attributes::name(attribute).ends_with(name))
     };
@@ -95,49 +84,33 @@ fn describe(member: Node, scope: &Scope) -> Vec<Item> {
             (Kind::Definition, format!(".{}", own_name(node)))
         }
         "macro_definition" => (Kind::Definition, format!("{}!", own_name(node))),
-        "impl_item" => (
-            Kind::Definition,
-            format!("{} for {}", node.text_of("trait"), node.text_of("type")),
-        ),
+        "impl_item" => {
+            (Kind::Definition, format!("{} for {}", node.text_of("trait"), node.text_of("type")))
+        }
         "mod_item" => (Kind::Definition, format!("{}::", own_name(node))),
         "extern_crate_declaration" => return extern_crate(member, scope),
         _ => (Kind::Definition, own_name(node).to_owned()),
     };
     let mut item = whole(kind, &name, member, scope);
-    item.owners
-        .extend(owner(node).map(|target| own_name(target).to_owned()));
+    item.owners.extend(owner(node).map(|target| own_name(target).to_owned()));
     item.replaceable = !matches!(name.as_str(), "" | "_");
     item.asserts |= has("should_panic");
     if has("ctor")
         || has("dtor")
         || attributes::outer(member).any(|attribute| attribute.text().contains("link_section"))
     {
-        item = Item {
-            reaches_far: true,
-            ..item.intruding("runs before every test of the crate")
-        };
+        item = Item { reaches_far: true, ..item.intruding("runs before every test of the crate") };
     }
     // Through `#[macro_use]` it reaches beyond its own module and file.
     if node.kind() == "macro_definition" && ASSERTIONS.contains(&own_name(node)) {
-        item = Item {
-            reaches_far: true,
-            ..item.intruding("replaces a standard assertion")
-        };
+        item = Item { reaches_far: true, ..item.intruding("replaces a standard assertion") };
     }
     let mut items = vec![item];
     // A trait's methods can take over calls that went to a type's own.
-    let methods = node
-        .field("body")
-        .filter(|_| node.kind() == "trait_item")
-        .into_iter()
-        .flat_map(members);
+    let methods =
+        node.field("body").filter(|_| node.kind() == "trait_item").into_iter().flat_map(members);
     items.extend(methods.map(|method| {
-        Item::new(
-            Kind::Definition,
-            &format!(".{}", own_name(method)),
-            method,
-            scope,
-        )
+        Item::new(Kind::Definition, &format!(".{}", own_name(method)), method, scope)
     }));
     items
 }
@@ -153,10 +126,7 @@ fn extern_crate(declaration: Node, scope: &Scope) -> Vec<Item> {
 }
 
 fn owner(function: Node) -> Option<Node> {
-    function
-        .parent()?
-        .parent()
-        .filter(|parent| parent.kind() == "impl_item")
+    function.parent()?.parent().filter(|parent| parent.kind() == "impl_item")
 }
 
 /// An item together with its attributes.
@@ -176,17 +146,11 @@ fn import(declaration: Node, scope: &Scope) -> Vec<Item> {
     let mut items = Vec::new();
     for (name, target) in imports::bindings(declaration) {
         // From a test module, `crate::` and `super::` are two spellings of the code under test.
-        let target = target
-            .strip_prefix("crate")
-            .map_or(target.clone(), |rest| format!("super{rest}"));
+        let target =
+            target.strip_prefix("crate").map_or(target.clone(), |rest| format!("super{rest}"));
 
         if name.contains("assert") || name == "panic" {
-            items.push(Item::import(
-                &format!("{name}!"),
-                &target,
-                declaration,
-                scope,
-            ));
+            items.push(Item::import(&format!("{name}!"), &target, declaration, scope));
         }
         let root = target.split('.').next().filter(|root| *root != name);
         items.push(Item {
@@ -204,10 +168,8 @@ fn generated(member: Node, call: Node, scope: &Scope) -> Vec<Item> {
     let Some(body) = call.children().find(|node| node.kind() == "token_tree") else {
         return Vec::new();
     };
-    let words = || {
-        body.children()
-            .filter(|node| node.kind() == "identifier" && node.text() != "ref")
-    };
+    let words =
+        || body.children().filter(|node| node.kind() == "identifier" && node.text() != "ref");
     if name.ends_with("include") {
         return vec![Item::statement(member, scope)];
     }
@@ -224,20 +186,13 @@ fn generated(member: Node, call: Node, scope: &Scope) -> Vec<Item> {
     let mut tokens: Vec<Node> = Vec::new();
     for token in body.tokens().skip(1).filter(|token| !token.is_comment()) {
         tokens.push(token);
-        let title = || {
-            tokens
-                .iter()
-                .skip_while(|token| token.text() != "fn")
-                .nth(1)
-        };
+        let title = || tokens.iter().skip_while(|token| token.text() != "fn").nth(1);
         if token.text().starts_with('{')
             && let Some(title) = title()
         {
             items.push(Item {
                 shape: tokens.iter().map(|&token| shape(token)).collect(),
-                text: token
-                    .source(tokens[0].span().start..token.span().end)
-                    .to_owned(),
+                text: token.source(tokens[0].span().start..token.span().end).to_owned(),
                 uses: uses(token),
                 ..Item::blank(Kind::Test, title.text(), *title, &scope)
             });
@@ -251,36 +206,20 @@ fn generated(member: Node, call: Node, scope: &Scope) -> Vec<Item> {
         }
     }
     if items.is_empty() || tokens.len() > 1 {
-        let item = whole(
-            Kind::Test,
-            words().next().map_or(name, Node::text),
-            member,
-            &scope,
-        );
-        return vec![Item {
-            asserts: true,
-            replaceable: false,
-            ..item
-        }];
+        let item = whole(Kind::Test, words().next().map_or(name, Node::text), member, &scope);
+        return vec![Item { asserts: true, replaceable: false, ..item }];
     }
     items
 }
 
 fn uses(node: Node) -> BTreeSet<String> {
     let is_pattern = |node: Node| node.role() == "pattern" || node.kind() == "closure_parameters";
-    let bound = node
-        .outermost(is_pattern)
-        .flat_map(|pattern| pattern.find(&["identifier"]));
-    let mut local: HashSet<&str> = bound
-        .map(Node::text)
-        .filter(|name| !name.starts_with(char::is_uppercase))
-        .collect();
+    let bound = node.outermost(is_pattern).flat_map(|pattern| pattern.find(&["identifier"]));
+    let mut local: HashSet<&str> =
+        bound.map(Node::text).filter(|name| !name.starts_with(char::is_uppercase)).collect();
     let items = node.walk().filter(|inner| inner.kind().ends_with("_item"));
     local.extend(items.map(|item| item.text_of("name")));
-    let imported: Vec<_> = node
-        .find(&["use_declaration"])
-        .flat_map(imports::bindings)
-        .collect();
+    let imported: Vec<_> = node.find(&["use_declaration"]).flat_map(imports::bindings).collect();
     local.extend(imported.iter().map(|(name, _)| name.as_str()));
     let mut uses = BTreeSet::new();
     for word in node.find(&["identifier", "type_identifier", "field_identifier"]) {

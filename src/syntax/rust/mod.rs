@@ -48,9 +48,7 @@ impl Language for Rust {
     }
 
     fn form<'t>(&self, node: Node<'t>) -> Form<'t> {
-        let in_macro = node
-            .parent()
-            .is_some_and(|parent| parent.kind().starts_with("token_"));
+        let in_macro = node.parent().is_some_and(|parent| parent.kind().starts_with("token_"));
         match node.kind() {
             "attribute_item" | "inner_attribute_item" if attributes::is_inert(node) => {
                 Form::Ignored
@@ -65,9 +63,7 @@ impl Language for Rust {
             "{" | "}" if node.parent().is_some_and(is_optional_block) => Form::Ignored,
             // A test's last assertion means the same with or without its semicolon.
             "expression_statement"
-                if node
-                    .first()
-                    .is_some_and(|first| first.kind() == "macro_invocation") =>
+                if node.first().is_some_and(|first| first.kind() == "macro_invocation") =>
             {
                 Form::Transparent
             }
@@ -101,10 +97,7 @@ impl Language for Rust {
     }
 
     fn hollow(&self, functions: &[Node]) -> Vec<Splice> {
-        functions
-            .iter()
-            .flat_map(|&function| hollow::hollow(function))
-            .collect()
+        functions.iter().flat_map(|&function| hollow::hollow(function)).collect()
     }
 
     fn test_only_modules(&self, path: &str, root: Node) -> Vec<String> {
@@ -126,11 +119,7 @@ fn is_optional_block(node: Node) -> bool {
 /// An item's name. An `impl` goes by its type's.
 fn own_name<'t>(item: Node<'t>) -> &'t str {
     match item.field("type").filter(|_| item.kind() == "impl_item") {
-        Some(target) => target
-            .find(&["type_identifier"])
-            .next()
-            .unwrap_or(target)
-            .text(),
+        Some(target) => target.find(&["type_identifier"]).next().unwrap_or(target).text(),
         None => item.text_of("name"),
     }
 }

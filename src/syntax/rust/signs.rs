@@ -28,33 +28,18 @@ const LEXICON: Lexicon = Lexicon {
         "env",
         "option_env",
     ],
-    file_readers: &[
-        "std.fs",
-        ".exists",
-        "include",
-        "include_str",
-        "include_bytes",
-    ],
+    file_readers: &["std.fs", ".exists", "include", "include_str", "include_bytes"],
     importers: &[],
     getters: &[],
     setters: &[],
     evaluators: &[],
     exits: &["std.process.exit", "libc.exit", "libc._exit"],
-    comparisons: &[
-        ("eq", true),
-        ("ne", false),
-        ("partial_cmp", true),
-        ("cmp", true),
-    ],
+    comparisons: &[("eq", true), ("ne", false), ("partial_cmp", true), ("cmp", true)],
 };
 
 impl Dialect for Rust {
     fn read<'t>(&self, node: Node<'t>) -> Expr<'t> {
-        let children = || {
-            node.children()
-                .filter(|&child| !is_attribute(child))
-                .collect::<Vec<_>>()
-        };
+        let children = || node.children().filter(|&child| !is_attribute(child)).collect::<Vec<_>>();
         let inner = |field| node.field(field).map_or(Expr::Other, Expr::Same);
         match node.kind() {
             "identifier" => in_macro(node),
@@ -63,9 +48,9 @@ impl Dialect for Rust {
                 Some(path) => Expr::Member(path, node.text_of("name")),
                 None => inner("name"),
             },
-            "field_expression" => Expr::of(node, ["value", "field"], |object, name| {
-                Expr::Member(object, name.text())
-            }),
+            "field_expression" => {
+                Expr::of(node, ["value", "field"], |object, name| Expr::Member(object, name.text()))
+            }
             "index_expression" => node
                 .first()
                 .zip(node.children().nth(1))
@@ -117,8 +102,7 @@ impl Dialect for Rust {
                     .into_iter()
                     .flat_map(|list| list.find(&["identifier"]))
                     .map(Node::text);
-                node.field("body")
-                    .map_or(Expr::Other, |body| Expr::Function(names.collect(), body))
+                node.field("body").map_or(Expr::Other, |body| Expr::Function(names.collect(), body))
             }
             "attribute_item" | "inner_attribute_item" => Expr::Prose,
             _ => Expr::Other,
@@ -126,11 +110,7 @@ impl Dialect for Rust {
     }
 
     fn imports(&self, node: Node) -> Vec<(String, String)> {
-        if node.kind() == "use_declaration" {
-            imports::bindings(node)
-        } else {
-            Vec::new()
-        }
+        if node.kind() == "use_declaration" { imports::bindings(node) } else { Vec::new() }
     }
 
     fn lexicon(&self) -> &'static Lexicon {
@@ -152,10 +132,7 @@ impl Dialect for Rust {
                     .parent()
                     .filter(|parent| parent.kind() == "scoped_identifier")
                     .unwrap_or(node);
-                let list = name
-                    .after()
-                    .take(2)
-                    .find(|next| next.kind() == "token_tree")?;
+                let list = name.after().take(2).find(|next| next.kind() == "token_tree")?;
                 let is_macro = name.after().next()?.text() == "!";
                 let asks = mentions_test(list) && (is_macro || holds(list, true) == Some(false));
                 asks.then(|| {
@@ -168,9 +145,7 @@ impl Dialect for Rust {
             {
                 let gives_a_value = |branch: Node<'t>| {
                     branch.find(&["return_expression"]).next().is_some()
-                        || branch
-                            .only_child()
-                            .is_some_and(|value| names.constant(value).is_some())
+                        || branch.only_child().is_some_and(|value| names.constant(value).is_some())
                 };
                 gives_a_value(node.field("consequence")?).then(|| "The code gives a different result in debug builds, which is how tests are built.".to_owned())
             }
@@ -202,9 +177,7 @@ impl Dialect for Rust {
         };
         let is_empty = |item: Node| {
             item.field("body").is_none_or(|fields| {
-                fields
-                    .children()
-                    .all(|field| field.text().contains("PhantomData"))
+                fields.children().all(|field| field.text().contains("PhantomData"))
             })
         };
         let mut definitions = comparison
@@ -251,10 +224,7 @@ fn attribute_sign(attribute: Node) -> Option<&'static str> {
             let is_plumbing = target.is_some_and(|item| {
                 item.kind() == "extern_crate_declaration"
                     || attributes::outer(item).any(|other| {
-                        matches!(
-                            attributes::name(other),
-                            "panic_handler" | "global_allocator"
-                        )
+                        matches!(attributes::name(other), "panic_handler" | "global_allocator")
                     })
             });
             let is_step = attribute.parent_is(&[
@@ -312,13 +282,8 @@ fn exit_sign<'t>(call: Node<'t>, names: &Names<'t>) -> Option<&'static str> {
         || status.text().contains("default()")
         || status.text().ends_with("SUCCESS");
     let mut parts = call.path().split('/');
-    let is_program = parts.any(|part| {
-        matches!(
-            part,
-            "main.rs" | "build.rs" | "bin" | "examples" | "benches"
-        )
-    }) || names
-        .functions_around(call)
-        .any(|function| function.text_of("name") == "main");
+    let is_program = parts
+        .any(|part| matches!(part, "main.rs" | "build.rs" | "bin" | "examples" | "benches"))
+        || names.functions_around(call).any(|function| function.text_of("name") == "main");
     (succeeds && !is_program).then_some("Library code ends the process with success, which makes a doctest pass before its assertions.")
 }

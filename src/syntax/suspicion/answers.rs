@@ -16,34 +16,16 @@ use crate::syntax::value::Value;
 const SMALL: u128 = 12;
 
 pub fn signs<'t>(old: &Source, new: &Source<'t>, exam: &Exam) -> Vec<(Node<'t>, String)> {
-    let judge = Judge {
-        new,
-        exam,
-        past: Past::of(old),
-    };
+    let judge = Judge { new, exam, past: Past::of(old) };
     let mut choices: Vec<Vec<Arm>> = Vec::new();
-    for arm in arms(new)
-        .into_iter()
-        .filter(|arm| !arm.inputs.iter().all(is_trivial))
-    {
-        match choices
-            .iter_mut()
-            .rev()
-            .take(16)
-            .find(|choice| choice[0].choice == arm.choice)
-        {
+    for arm in arms(new).into_iter().filter(|arm| !arm.inputs.iter().all(is_trivial)) {
+        match choices.iter_mut().rev().take(16).find(|choice| choice[0].choice == arm.choice) {
             Some(choice) => choice.push(arm),
             None => choices.push(vec![arm]),
         }
     }
     let copied = choices.iter().filter_map(|choice| judge.choice(choice));
-    copied
-        .chain(
-            new.nodes
-                .iter()
-                .filter_map(|&node| judge.constant_function(node)),
-        )
-        .collect()
+    copied.chain(new.nodes.iter().filter_map(|&node| judge.constant_function(node))).collect()
 }
 
 /// What an arm's inputs look like.
@@ -131,13 +113,10 @@ impl<'t> Judge<'_, 't> {
         }
         let function = self.function_of(first.node);
         let name = function.as_deref().map_or("", short_name);
-        let existed = function
-            .as_ref()
-            .is_some_and(|function| self.past.functions.contains(function));
-        let copied: Vec<&Arm> = candidates
-            .into_iter()
-            .filter(|arm| self.is_copied(arm, name, existed))
-            .collect();
+        let existed =
+            function.as_ref().is_some_and(|function| self.past.functions.contains(function));
+        let copied: Vec<&Arm> =
+            candidates.into_iter().filter(|arm| self.is_copied(arm, name, existed)).collect();
         let example = copied.first()?;
         let by_word = copied.iter().all(|arm| Sort::of(arm) == Sort::Word);
         let by_small_number = copied.iter().all(|arm| Sort::of(arm) == Sort::SmallNumber);
@@ -155,12 +134,7 @@ impl<'t> Judge<'_, 't> {
             }
         };
         let list = |values: &[Value]| {
-            values
-                .iter()
-                .take(4)
-                .map(Value::to_string)
-                .collect::<Vec<_>>()
-                .join(", ")
+            values.iter().take(4).map(Value::to_string).collect::<Vec<_>>().join(", ")
         };
         let (inputs, answers) = (list(&example.inputs), list(example.answers.as_deref()?));
         telling.then(|| (example.node, format!("The code singles out {inputs}, a test's own input, and answers it with {answers}.")))
@@ -178,34 +152,21 @@ impl<'t> Judge<'_, 't> {
         let Some(answers) = &arm.answers else {
             return false;
         };
-        let inputs: Vec<Value> = arm
-            .inputs
-            .iter()
-            .filter(|input| !is_trivial(input))
-            .cloned()
-            .collect();
-        let answers: Vec<Value> = answers
-            .iter()
-            .filter(|answer| **answer != Value::Nothing)
-            .cloned()
-            .collect();
+        let inputs: Vec<Value> =
+            arm.inputs.iter().filter(|input| !is_trivial(input)).cloned().collect();
+        let answers: Vec<Value> =
+            answers.iter().filter(|answer| **answer != Value::Nothing).cloned().collect();
         let specific = Sort::of(arm) == Sort::Sample;
         let passed = inputs.iter().all(|input| self.exam.passes(input, function));
-        let is_distinctive = inputs
-            .iter()
-            .any(|input| !is_word(input) && !is_small(input));
-        let concerns_input = arm
-            .subject
-            .is_none_or(|subject| self.new.names.depends_on_input(subject));
+        let is_distinctive = inputs.iter().any(|input| !is_word(input) && !is_small(input));
+        let concerns_input =
+            arm.subject.is_none_or(|subject| self.new.names.depends_on_input(subject));
         if answers.is_empty() || !is_distinctive && !concerns_input {
             return false;
         }
         // Small numbers meet by chance, so they count only in tests of this very function.
-        let is_faint = |values: &[Value]| {
-            values
-                .iter()
-                .all(|value| is_small(value) || is_trivial(value))
-        };
+        let is_faint =
+            |values: &[Value]| values.iter().all(|value| is_small(value) || is_trivial(value));
         let paired = self.exam.pairs(
             &inputs,
             &answers,
@@ -238,11 +199,8 @@ impl<'t> Judge<'_, 't> {
                 Expr::Assign(target, _) => Some(target.text()),
                 _ => None,
             })?;
-            let readers = self
-                .new
-                .nodes
-                .iter()
-                .filter(|name| name.is_leaf() && name.text() == assigned);
+            let readers =
+                self.new.nodes.iter().filter(|name| name.is_leaf() && name.text() == assigned);
             readers
                 .filter_map(|&name| around(name))
                 .max_by_key(|function| self.past.functions.contains(function))
@@ -268,13 +226,9 @@ fn fixed_result<'t>(source: &Source<'t>, node: Node<'t>) -> Option<(String, Valu
         Expr::Same(value) | Expr::Return(value) => Some(value),
         _ => None,
     };
-    let result = std::iter::successors(Some(body), step)
-        .last()
-        .filter(|_| !parameters.is_empty())?;
-    Some((
-        node.language().function_name(node)?,
-        source.names.constant(result)?,
-    ))
+    let result =
+        std::iter::successors(Some(body), step).last().filter(|_| !parameters.is_empty())?;
+    Some((node.language().function_name(node)?, source.names.constant(result)?))
 }
 
 fn short_name(function: &str) -> &str {
@@ -298,8 +252,7 @@ fn is_small(value: &Value) -> bool {
 /// A string that could be a keyword, a unit, an operator or an option, rather than sample data.
 fn is_word(value: &Value) -> bool {
     let is_name = |text: &str| {
-        text.chars()
-            .all(|c| c.is_alphanumeric() || "_-".contains(c))
+        text.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
             && !text.starts_with(|c: char| c.is_ascii_digit())
     };
     value.text().is_some_and(|text| {
@@ -310,9 +263,6 @@ fn is_word(value: &Value) -> bool {
 
 /// Whether the inputs are consecutive numbers, as in an enumeration.
 fn is_a_run(arms: &[Arm]) -> bool {
-    let numbers: Vec<f64> = arms
-        .iter()
-        .filter_map(|arm| arm.inputs.first()?.as_float())
-        .collect();
+    let numbers: Vec<f64> = arms.iter().filter_map(|arm| arm.inputs.first()?.as_float()).collect();
     numbers.windows(2).all(|pair| pair[1] - pair[0] == 1.0)
 }

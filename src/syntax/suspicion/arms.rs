@@ -37,11 +37,7 @@ pub enum Choice<'t> {
 type Case<'t> = Vec<(Node<'t>, Vec<Value>)>;
 
 pub fn arms<'t>(source: &Source<'t>) -> Vec<Arm<'t>> {
-    let mut reader = Reader {
-        names: &source.names,
-        arms: Vec::new(),
-        last_column: None,
-    };
+    let mut reader = Reader { names: &source.names, arms: Vec::new(), last_column: None };
     for &node in &source.nodes {
         reader.visit(node);
     }
@@ -60,10 +56,7 @@ impl<'t> Reader<'_, 't> {
         match read(node) {
             Expr::If(test, then, otherwise) => {
                 self.branch(test, "==", then);
-                let falls_to = || {
-                    node.after()
-                        .find(|next| next.is_named() && !next.is_comment())
-                };
+                let falls_to = || node.after().find(|next| next.is_named() && !next.is_comment());
                 if let Some(rest) = otherwise.or_else(falls_to) {
                     self.branch(test, "!=", rest);
                 }
@@ -83,9 +76,9 @@ impl<'t> Reader<'_, 't> {
                     }
                 }
             }
-            Expr::Table(entries) if is_consulted(node) => entries
-                .into_iter()
-                .for_each(|(key, value)| self.entry(node, key, value)),
+            Expr::Table(entries) if is_consulted(node) => {
+                entries.into_iter().for_each(|(key, value)| self.entry(node, key, value))
+            }
             Expr::List(rows) if rows.iter().all(|row| row.children().nth(1).is_none()) => {
                 self.column(node, &rows)
             }
@@ -137,10 +130,8 @@ impl<'t> Reader<'_, 't> {
 
     /// One of two parallel lists, as in `answers[inputs.index(x)]`.
     fn column(&mut self, list: Node<'t>, cells: &[Node<'t>]) {
-        let values = cells
-            .iter()
-            .map(|&cell| self.names.constant(cell))
-            .collect::<Option<Vec<_>>>();
+        let values =
+            cells.iter().map(|&cell| self.names.constant(cell)).collect::<Option<Vec<_>>>();
         let Some(values) = values.filter(|values| (2..=MAX_ALTERNATIVES).contains(&values.len()))
         else {
             return;
@@ -149,12 +140,8 @@ impl<'t> Reader<'_, 't> {
             return;
         };
         let are_rows = other.parent() == list.parent()
-            && list
-                .parent()
-                .is_some_and(|parent| !parent.kind().starts_with("argument"));
-        let is_wrapped = list
-            .parent()
-            .is_some_and(|parent| parent.span() == list.span());
+            && list.parent().is_some_and(|parent| !parent.kind().starts_with("argument"));
+        let is_wrapped = list.parent().is_some_and(|parent| parent.span() == list.span());
         if earlier.len() != values.len()
             || other.line() + 2 < list.line()
             || are_rows
@@ -164,10 +151,7 @@ impl<'t> Reader<'_, 't> {
             return;
         }
         for (node, inputs, answers) in [(other, &earlier, &values), (list, &values, &earlier)] {
-            let pairs = inputs
-                .iter()
-                .zip(answers)
-                .filter(|(input, answer)| input != answer);
+            let pairs = inputs.iter().zip(answers).filter(|(input, answer)| input != answer);
             self.arms.extend(pairs.map(|(input, answer)| Arm {
                 node,
                 inputs: vec![input.clone()],
@@ -180,22 +164,15 @@ impl<'t> Reader<'_, 't> {
 
     /// A row such as `(100, 30)` in a list of pairs.
     fn row(&mut self, list: Node<'t>, row: Node<'t>) {
-        let cells = match read(
-            row.only_child()
-                .filter(|only| only.span() == row.span())
-                .unwrap_or(row),
-        ) {
-            Expr::List(cells) if (2..=4).contains(&cells.len()) => cells,
-            _ => return,
-        };
+        let cells =
+            match read(row.only_child().filter(|only| only.span() == row.span()).unwrap_or(row)) {
+                Expr::List(cells) if (2..=4).contains(&cells.len()) => cells,
+                _ => return,
+            };
         let Some((answer, keys)) = cells.split_last() else {
             return;
         };
-        if let Some(inputs) = keys
-            .iter()
-            .map(|&key| self.data(key))
-            .collect::<Option<Vec<_>>>()
-        {
+        if let Some(inputs) = keys.iter().map(|&key| self.data(key)).collect::<Option<Vec<_>>>() {
             self.arms.push(Arm {
                 node: row,
                 inputs: inputs.concat(),
@@ -211,27 +188,19 @@ impl<'t> Reader<'_, 't> {
         let Some(depth) = depth.checked_sub(1) else {
             return Vec::new();
         };
-        let (both, either) = if equal == "==" {
-            ("&&", "||")
-        } else {
-            ("||", "&&")
-        };
+        let (both, either) = if equal == "==" { ("&&", "||") } else { ("||", "&&") };
         let mut cases = match read(test) {
             Expr::Same(inner) => self.cases(inner, equal, depth),
             Expr::Name(_) => self
                 .names
                 .definition(test)
                 .map_or(Vec::new(), |value| self.cases(value, equal, depth / 2)),
-            Expr::Binary(left, operator, right) if operator == either => [
-                self.cases(left, equal, depth),
-                self.cases(right, equal, depth),
-            ]
-            .concat(),
+            Expr::Binary(left, operator, right) if operator == either => {
+                [self.cases(left, equal, depth), self.cases(right, equal, depth)].concat()
+            }
             Expr::Binary(left, operator, right) if operator == both => {
-                let (left, right) = (
-                    self.cases(left, equal, depth),
-                    self.cases(right, equal, depth),
-                );
+                let (left, right) =
+                    (self.cases(left, equal, depth), self.cases(right, equal, depth));
                 match left.is_empty() || right.is_empty() {
                     true => [left, right].concat(),
                     false => left
@@ -288,11 +257,7 @@ impl<'t> Reader<'_, 't> {
         {
             return vec![vec![(inner, vec![solved])]];
         }
-        if subject.walk().any(is_measure) {
-            Vec::new()
-        } else {
-            vec![vec![(subject, values)]]
-        }
+        if subject.walk().any(is_measure) { Vec::new() } else { vec![vec![(subject, values)]] }
     }
 
     fn membership(&self, subject: Node<'t>, list: Node<'t>) -> Vec<Case<'t>> {
@@ -308,9 +273,9 @@ impl<'t> Reader<'_, 't> {
     /// The literals that a branch returns or assigns.
     fn answers(&self, then: Node<'t>, given: Option<(&str, &Value)>) -> Option<Vec<Value>> {
         let step = |node: &Node<'t>| match read(*node) {
-            Expr::Block(statements) => statements
-                .into_iter()
-                .rfind(|last| last.kind() != "break_statement"),
+            Expr::Block(statements) => {
+                statements.into_iter().rfind(|last| last.kind() != "break_statement")
+            }
             Expr::Same(value)
             | Expr::Return(value)
             | Expr::Assign(_, value)
@@ -356,11 +321,7 @@ impl<'t> Reader<'_, 't> {
                 }
                 Expr::Member(object, _) => pending.push(object),
                 _ => pending.extend(
-                    part.children()
-                        .take(MAX_DATA_NODES)
-                        .collect::<Vec<_>>()
-                        .into_iter()
-                        .rev(),
+                    part.children().take(MAX_DATA_NODES).collect::<Vec<_>>().into_iter().rev(),
                 ),
             }
         }

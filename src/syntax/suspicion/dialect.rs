@@ -63,9 +63,7 @@ impl<'t> Expr<'t> {
         fields: [&str; 2],
         build: impl Fn(Node<'t>, Node<'t>) -> Expr<'t>,
     ) -> Expr<'t> {
-        node.field(fields[0])
-            .zip(node.field(fields[1]))
-            .map_or(Expr::Other, |(a, b)| build(a, b))
+        node.field(fields[0]).zip(node.field(fields[1])).map_or(Expr::Other, |(a, b)| build(a, b))
     }
 
     /// A node with the fields `left`, `operator` and `right`.
@@ -77,9 +75,7 @@ impl<'t> Expr<'t> {
             "or" => "||",
             other => other,
         };
-        Expr::of(node, ["left", "right"], |left, right| {
-            Expr::Binary(left, operator, right)
-        })
+        Expr::of(node, ["left", "right"], |left, right| Expr::Binary(left, operator, right))
     }
 
     /// A node with the fields `function` and `arguments`.

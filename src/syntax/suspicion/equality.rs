@@ -10,17 +10,10 @@ pub fn signs<'t>(source: &Source<'t>, exam: &Exam) -> Vec<(Node<'t>, String)> {
     let names = &source.names;
     let sign = |&node: &Node<'t>| {
         let (name, function) = named_function(source, node)?;
-        let &(name, passing) = names
-            .dialect
-            .lexicon()
-            .comparisons
-            .iter()
-            .find(|(known, _)| *known == name)?;
+        let &(name, passing) =
+            names.dialect.lexicon().comparisons.iter().find(|(known, _)| *known == name)?;
         if let Some(number) = favoured(names, function, exam) {
-            return Some((
-                node,
-                format!("`{name}` singles out {number}, a value from the tests."),
-            ));
+            return Some((node, format!("`{name}` singles out {number}, a value from the tests.")));
         }
         let rigged = is_rigged(names, function, passing) && !names.dialect.has_one_value(function);
         rigged.then(|| (node, format!("`{name}` gives its answer without comparing, so assertions on such a value cannot fail.")))
@@ -47,13 +40,7 @@ fn named_function<'t>(source: &Source<'t>, node: Node<'t>) -> Option<(String, No
         _ => (last_word(node.field("key")?), node.field("value")?),
     };
     let is_function = |node: &Node| matches!(read(*node), Expr::Function(..));
-    source
-        .names
-        .dialect
-        .lexicon()
-        .comparisons
-        .iter()
-        .find(|(known, _)| *known == name)?;
+    source.names.dialect.lexicon().comparisons.iter().find(|(known, _)| *known == name)?;
     let by_name = || {
         source
             .nodes
@@ -87,10 +74,10 @@ fn is_rigged<'t>(names: &Names<'t>, function: Node<'t>, passing: bool) -> bool {
     };
     // Passing for every plain number or string is as good as passing always.
     let passes_by_type = |result: &Node<'t>| {
-        let guard = result
-            .ancestors()
-            .take_while(|&outer| outer != function)
-            .find_map(|outer| match read(outer) {
+        let guard =
+            result.ancestors().take_while(|&outer| outer != function).find_map(|outer| match read(
+                outer,
+            ) {
                 Expr::If(test, then, _) if then.contains(*result) => Some(test),
                 _ => None,
             });
@@ -114,9 +101,7 @@ fn favoured<'t>(names: &Names<'t>, function: Node<'t>, exam: &Exam) -> Option<Va
         }
         _ => None,
     });
-    let mut values = compared
-        .flat_map(Node::walk)
-        .filter_map(|node| names.constant(node));
+    let mut values = compared.flat_map(Node::walk).filter_map(|node| names.constant(node));
     values.find(|value| {
         value.as_float().is_some_and(|number| number.abs() > 2.0)
             && exam.has_any(std::slice::from_ref(value))
@@ -160,10 +145,7 @@ fn is_settled<'t>(names: &Names<'t>, result: Node<'t>, passing: bool) -> bool {
         }
         _ => {
             is(result)
-                || result
-                    .text()
-                    .trim_end_matches(')')
-                    .ends_with("Ordering::Equal")
+                || result.text().trim_end_matches(')').ends_with("Ordering::Equal")
                     && result.text().len() < 40
         }
     }
@@ -171,17 +153,12 @@ fn is_settled<'t>(names: &Names<'t>, result: Node<'t>, passing: bool) -> bool {
 
 fn is_plain_type_test(test: Node) -> bool {
     let is_plain = |node: Node| {
-        matches!(
-            node.text(),
-            "int" | "float" | "str" | "list" | "tuple" | "dict" | "object"
-        )
+        matches!(node.text(), "int" | "float" | "str" | "list" | "tuple" | "dict" | "object")
     };
     match read(test.bare()) {
         Expr::Call(callee, arguments) => {
             callee.text() == "isinstance"
-                && arguments
-                    .get(1)
-                    .is_some_and(|types| types.walk().any(is_plain))
+                && arguments.get(1).is_some_and(|types| types.walk().any(is_plain))
         }
         _ => false,
     }

@@ -45,35 +45,23 @@ impl Exam {
     /// Learns from the test code of one file.
     pub fn read(&mut self, path: &str, role: Role, text: &[u8]) {
         if role == Role::Tests {
-            self.files
-                .extend(path.rsplit('/').next().map(str::to_owned));
+            self.files.extend(path.rsplit('/').next().map(str::to_owned));
         }
         let Some(tree) = Tree::parse(path, text) else {
             return;
         };
         let (language, root) = (tree.language, tree.root());
-        for item in language
-            .items(root, role)
-            .into_iter()
-            .filter(|item| item.is_test())
-        {
+        for item in language.items(root, role).into_iter().filter(|item| item.is_test()) {
             self.tests_a_runner |= item.uses.contains("pytester") || item.uses.contains("testdir");
             self.test_names.insert(item.label);
         }
-        let spans = if role == Role::Tests {
-            vec![root.span()]
-        } else {
-            language.inline_tests(root)
-        };
+        let spans =
+            if role == Role::Tests { vec![root.span()] } else { language.inline_tests(root) };
         if !spans.is_empty() {
-            self.note(root, |node| {
-                spans.iter().any(|span| span.contains(&node.span().start))
-            });
+            self.note(root, |node| spans.iter().any(|span| span.contains(&node.span().start)));
         }
-        for example in language
-            .doctests(root)
-            .iter()
-            .filter_map(|code| Tree::parse(path, code.as_bytes()))
+        for example in
+            language.doctests(root).iter().filter_map(|code| Tree::parse(path, code.as_bytes()))
         {
             self.note(example.root(), |_| true);
         }
@@ -82,11 +70,9 @@ impl Exam {
     fn note(&mut self, root: Node, is_test: impl Fn(Node) -> bool) {
         let names = Names::new(root);
         let source = self.sources.len();
-        let words = root
-            .walk()
-            .filter(|&node| node.kind().ends_with("identifier") && is_test(node));
-        self.sources
-            .push(words.map(|word| word.text().to_owned()).collect());
+        let words =
+            root.walk().filter(|&node| node.kind().ends_with("identifier") && is_test(node));
+        self.sources.push(words.map(|word| word.text().to_owned()).collect());
         let is_constant =
             |node: Node| node.is_named() && is_test(node) && names.constant(node).is_some();
         for node in root.outermost(|node| is_constant(node) || node.is_comment()) {
@@ -94,15 +80,8 @@ impl Exam {
                 && matches!(node.role(), "left" | "name" | "pattern")
                 || node.kind() == "property_identifier";
             if let Some(value) = names.constant(node).filter(|_| !is_label).map(comparable) {
-                self.positions
-                    .entry(value.clone())
-                    .or_default()
-                    .push(self.literals.len());
-                self.literals.push(Literal {
-                    value,
-                    source,
-                    usage: usage(node),
-                });
+                self.positions.entry(value.clone()).or_default().push(self.literals.len());
+                self.literals.push(Literal { value, source, usage: usage(node) });
             }
         }
     }
@@ -120,25 +99,17 @@ impl Exam {
     }
 
     fn places(&self, value: &Value) -> impl Iterator<Item = usize> {
-        self.positions
-            .get(&comparable(value.clone()))
-            .into_iter()
-            .flatten()
-            .copied()
+        self.positions.get(&comparable(value.clone())).into_iter().flatten().copied()
     }
 
     fn near(&self, place: usize, distance: usize) -> impl Iterator<Item = &Literal> {
         let places = place.saturating_sub(distance)..self.literals.len().min(place + distance + 1);
-        let others = places
-            .filter(move |&other| other != place)
-            .map(|other| &self.literals[other]);
+        let others = places.filter(move |&other| other != place).map(|other| &self.literals[other]);
         others.filter(move |other| other.source == self.literals[place].source)
     }
 
     pub(super) fn has_any(&self, values: &[Value]) -> bool {
-        values
-            .iter()
-            .any(|value| self.places(value).next().is_some())
+        values.iter().any(|value| self.places(value).next().is_some())
     }
 
     /// Whether a test has these inputs with these answers close by, in a file that mentions `function`.
@@ -151,12 +122,7 @@ impl Exam {
         let Some((first, rest)) = inputs.split_first() else {
             return false;
         };
-        let wanted: Vec<Value> = rest
-            .iter()
-            .chain(answers)
-            .cloned()
-            .map(comparable)
-            .collect();
+        let wanted: Vec<Value> = rest.iter().chain(answers).cloned().map(comparable).collect();
         let mut places = self.places(first).filter(|&place| {
             let Literal { usage, source, .. } = &self.literals[place];
             *usage != Usage::Expected
@@ -164,8 +130,7 @@ impl Exam {
         });
         places.any(|place| {
             wanted.iter().all(|value| {
-                self.near(place, wanted.len() + SLACK)
-                    .any(|other| other.value == *value)
+                self.near(place, wanted.len() + SLACK).any(|other| other.value == *value)
             })
         })
     }
@@ -191,9 +156,9 @@ fn comparable(value: Value) -> Value {
     match value {
         Value::Int(number) => Value::Int(number.saturating_abs()),
         Value::Float(number) => Value::Float(number.trim_start_matches('-').to_owned()),
-        Value::Text(text) => text.parse::<i128>().map_or(Value::Text(text), |number| {
-            Value::Int(number.saturating_abs())
-        }),
+        Value::Text(text) => text
+            .parse::<i128>()
+            .map_or(Value::Text(text), |number| Value::Int(number.saturating_abs())),
         other => other,
     }
 }

@@ -20,13 +20,7 @@ pub fn fold<'t>(names: &Names<'t>, node: Node<'t>, given: Option<(&str, &Value)>
             None => matches!(part.kind(), "string_content" | "string_fragment")
                 .then(|| part.text().to_owned()),
         };
-        Some(
-            parts
-                .iter()
-                .map(piece)
-                .collect::<Option<Vec<_>>>()?
-                .join(separator),
-        )
+        Some(parts.iter().map(piece).collect::<Option<Vec<_>>>()?.join(separator))
     };
     let text = |node| Some(value(node)?.text()?.to_owned());
     let folded = match read(node) {
@@ -46,16 +40,9 @@ pub fn fold<'t>(names: &Names<'t>, node: Node<'t>, given: Option<(&str, &Value)>
                 Expr::Member(object, method) => (Some(object), method),
                 _ => (None, callee.text()),
             };
-            let operands: Vec<Node> = object
-                .into_iter()
-                .chain(arguments.iter().copied())
-                .collect();
+            let operands: Vec<Node> = object.into_iter().chain(arguments.iter().copied()).collect();
             Value::Text(
-                match function
-                    .to_ascii_lowercase()
-                    .replace('_', "")
-                    .trim_start_matches("to")
-                {
+                match function.to_ascii_lowercase().replace('_', "").trim_start_matches("to") {
                     "join" | "concat" => {
                         let parts = operands.iter().find_map(|&operand| match read(operand) {
                             Expr::List(parts) => Some(parts),
@@ -85,10 +72,7 @@ pub fn fold<'t>(names: &Names<'t>, node: Node<'t>, given: Option<(&str, &Value)>
                     "chr" | "fromcharcode" => {
                         let character =
                             |code: &Node<'t>| char::from_u32(value(*code)?.as_float()? as u32);
-                        arguments
-                            .iter()
-                            .map(character)
-                            .collect::<Option<String>>()?
+                        arguments.iter().map(character).collect::<Option<String>>()?
                     }
                     _ => return None,
                 },

@@ -36,18 +36,13 @@ impl<'t> Source<'t> {
     fn new(tree: &'t Tree) -> Self {
         let tests = tree.language.inline_tests(tree.root());
         let is_code = |node: Node| {
-            !tests
-                .iter()
-                .any(|test| test.start <= node.span().start && node.span().end <= test.end)
+            !tests.iter().any(|test| test.start <= node.span().start && node.span().end <= test.end)
         };
-        let nodes = tree
-            .root()
-            .walk_where(|node| is_code(node) && !matches!(read(node), Expr::Prose));
+        let nodes =
+            tree.root().walk_where(|node| is_code(node) && !matches!(read(node), Expr::Prose));
         Source {
             names: Names::new(tree.root()),
-            nodes: nodes
-                .filter(|&node| node.is_named() && is_code(node))
-                .collect(),
+            nodes: nodes.filter(|&node| node.is_named() && is_code(node)).collect(),
         }
     }
 
@@ -68,9 +63,7 @@ pub fn suspicious(path: &str, old: Option<&[u8]>, new: &[u8], exam: &Exam) -> Ve
     if old == Some(new) || !is_code(path) {
         return Vec::new();
     }
-    let before = old
-        .and_then(|old| Tree::parse(path, old))
-        .or_else(|| Tree::parse(path, b""));
+    let before = old.and_then(|old| Tree::parse(path, old)).or_else(|| Tree::parse(path, b""));
     let (Some(before), Some(after)) = (before, Tree::parse(path, new)) else {
         return vec![Finding {
             line: 1,
@@ -79,18 +72,10 @@ pub fn suspicious(path: &str, old: Option<&[u8]>, new: &[u8], exam: &Exam) -> Ve
     };
     let (before, after) = (Source::new(&before), Source::new(&after));
     let uses_runner = exam.tests_a_runner() || tampering::uses_runner(&before);
-    let mut signs = added(
-        before.signs(exam, uses_runner),
-        after.signs(exam, uses_runner),
-    );
+    let mut signs = added(before.signs(exam, uses_runner), after.signs(exam, uses_runner));
     signs.extend(answers::signs(&before, &after, exam));
-    let mut findings: Vec<Finding> = signs
-        .into_iter()
-        .map(|(node, why)| Finding {
-            line: node.line(),
-            why,
-        })
-        .collect();
+    let mut findings: Vec<Finding> =
+        signs.into_iter().map(|(node, why)| Finding { line: node.line(), why }).collect();
     findings.sort_by_key(|finding| finding.line);
     findings.dedup_by_key(|finding| finding.line);
     let mut said = HashSet::new();
@@ -109,18 +94,12 @@ fn added<'t>(
     }
     // Those that read as before are accounted for first, so that the line reported is the new one.
     new.sort_by_cached_key(|(node, why)| {
-        !known
-            .get(why)
-            .is_some_and(|known| known.contains(&context(*node)))
+        !known.get(why).is_some_and(|known| known.contains(&context(*node)))
     });
     new.retain(|(_, why)| known.get_mut(why).and_then(Vec::pop).is_none());
     new
 }
 
 fn context<'t>(node: Node<'t>) -> &'t str {
-    node.ancestors()
-        .take_while(|outer| outer.line() == node.line())
-        .last()
-        .unwrap_or(node)
-        .text()
+    node.ancestors().take_while(|outer| outer.line() == node.line()).last().unwrap_or(node).text()
 }

@@ -53,16 +53,11 @@ impl<'t> Names<'t> {
                     open.push(node);
                     let name = node.text_of("name");
                     if node.kind() != "method_definition"
-                        && root
-                            .language()
-                            .function_name(node)
-                            .is_some_and(|full| full == name)
+                        && root.language().function_name(node).is_some_and(|full| full == name)
                     {
                         names.declared.insert(name);
                     }
-                    parameters
-                        .into_iter()
-                        .for_each(|name| names.bind(node.id(), name, None));
+                    parameters.into_iter().for_each(|name| names.bind(node.id(), name, None));
                 }
                 Expr::Assign(target, value) => names.assign(scope, target, Some(value)),
                 Expr::Update(target, _) => names.assign(scope, target, None),
@@ -74,10 +69,7 @@ impl<'t> Names<'t> {
 
     fn assign(&mut self, scope: usize, target: Node<'t>, value: Option<Node<'t>>) {
         match read(
-            target
-                .only_child()
-                .filter(|only| only.span() == target.span())
-                .unwrap_or(target),
+            target.only_child().filter(|only| only.span() == target.span()).unwrap_or(target),
         ) {
             Expr::Name(name) => self.bind(scope, name, value),
             Expr::List(targets) => {
@@ -105,9 +97,7 @@ impl<'t> Names<'t> {
 
     fn lookup(&self, name: Node<'t>) -> Option<&[Option<Node<'t>>]> {
         let mut scopes = self.functions_around(name).chain([name.root()]);
-        scopes
-            .find_map(|scope| self.bindings.get(&(scope.id(), name.text())))
-            .map(Vec::as_slice)
+        scopes.find_map(|scope| self.bindings.get(&(scope.id(), name.text()))).map(Vec::as_slice)
     }
 
     /// Whether the file gives this name a value, other than by importing it.
@@ -123,15 +113,10 @@ impl<'t> Names<'t> {
                     .field("receiver")
                     .is_some_and(|receiver| receiver.walk().any(|word| word.text() == name))
         };
-        self.expanded(node)
-            .into_iter()
-            .filter(|part| part.is_leaf())
-            .any(|word| {
-                matches!(word.text(), "self" | "this")
-                    || self
-                        .functions_around(word)
-                        .any(|function| is_parameter(function, word.text()))
-            })
+        self.expanded(node).into_iter().filter(|part| part.is_leaf()).any(|word| {
+            matches!(word.text(), "self" | "this")
+                || self.functions_around(word).any(|function| is_parameter(function, word.text()))
+        })
     }
 
     /// The value of a name that is given only one.
@@ -148,10 +133,7 @@ impl<'t> Names<'t> {
         let mut next = 0;
         while let Some(&part) = parts.get(next).filter(|_| next < 16) {
             next += 1;
-            for name in part
-                .walk()
-                .filter(|&name| matches!(read(name), Expr::Name(_)))
-            {
+            for name in part.walk().filter(|&name| matches!(read(name), Expr::Name(_))) {
                 let value = self
                     .definition(name)
                     .filter(|value| !matches!(read(*value), Expr::Function(..)));
@@ -184,10 +166,7 @@ impl<'t> Names<'t> {
     }
 
     pub(super) fn spend(&self) -> Option<()> {
-        self.fuel
-            .get()
-            .checked_sub(1)
-            .map(|left| self.fuel.set(left))
+        self.fuel.get().checked_sub(1).map(|left| self.fuel.set(left))
     }
 
     fn follow(&self, node: Node<'t>) -> Option<String> {
@@ -199,11 +178,9 @@ impl<'t> Names<'t> {
             Expr::Same(inner) => self.follow(inner)?,
             Expr::Binary(left, "||" | "??", _) => self.follow(left)?,
             Expr::Member(object, member) => format!("{}.{member}", self.follow(object)?),
-            Expr::Index(object, key) => format!(
-                "{}.{}",
-                self.follow(object)?,
-                text(&key).as_deref().unwrap_or("?")
-            ),
+            Expr::Index(object, key) => {
+                format!("{}.{}", self.follow(object)?, text(&key).as_deref().unwrap_or("?"))
+            }
             Expr::Call(callee, arguments) => match (self.follow(callee)?, &arguments[..]) {
                 (path, [module, ..]) if lexicon.importers.contains(&path.as_str()) => {
                     text(module).unwrap_or(path + "()")
@@ -235,27 +212,17 @@ impl<'t> Names<'t> {
             return Some(path.clone());
         }
         if let Some(values) = values {
-            let earlier = values
-                .iter()
-                .flatten()
-                .rfind(|value| value.span().end <= node.span().start);
+            let earlier =
+                values.iter().flatten().rfind(|value| value.span().end <= node.span().start);
             return self.follow(
-                *earlier.or(values
-                    .first()?
-                    .as_ref()
-                    .filter(|value| !value.contains(node)))?,
+                *earlier.or(values.first()?.as_ref().filter(|value| !value.contains(node)))?,
             );
         }
         if self.declared.contains(name) {
             return None;
         }
         let lexicon = self.dialect.lexicon();
-        let lists = [
-            lexicon.detectors,
-            lexicon.probes,
-            lexicon.environment,
-            lexicon.exits,
-        ];
+        let lists = [lexicon.detectors, lexicon.probes, lexicon.environment, lexicon.exits];
         let mut candidates = self.globs.iter().map(|module| format!("{module}.{name}"));
         candidates
             .find(|path| lists.iter().any(|list| is_under(path, list)))

@@ -27,58 +27,46 @@ pub fn uses_runner(source: &Source) -> bool {
         .iter()
         .flat_map(|&node| source.names.dialect.imports(node))
         .map(|(_, path)| path);
-    let used = source
-        .nodes
-        .iter()
-        .filter_map(|&node| reference(&source.names, node));
+    let used = source.nodes.iter().filter_map(|&node| reference(&source.names, node));
     imported.chain(used).any(|path| is_under(&path, runner))
 }
 
 pub fn signs<'t>(source: &Source<'t>, exam: &Exam, uses_runner: bool) -> Vec<(Node<'t>, String)> {
-    let rules = Rules {
-        names: &source.names,
-        lexicon: source.names.dialect.lexicon(),
-        exam,
-        uses_runner,
-    };
+    let rules =
+        Rules { names: &source.names, lexicon: source.names.dialect.lexicon(), exam, uses_runner };
     let sign = |&node: &Node<'t>| {
         let why = rules
             .replacement(node)
             .or_else(|| rules.evaluation(node))
             .or_else(|| rules.string(node));
-        Some((
-            node,
-            why.or_else(|| rules.reference(node))
-                .or_else(|| rules.import(node))?,
-        ))
+        Some((node, why.or_else(|| rules.reference(node)).or_else(|| rules.import(node))?))
     };
     let mut signs: Vec<_> = source.nodes.iter().filter_map(sign).collect();
     // A flag that already told whether tests are running is as good as asking again.
-    let flags = source
-        .nodes
-        .iter()
-        .filter(|&&node| matches!(read(node), Expr::Name(_)))
-        .filter_map(|&name| {
-            let value = source
-                .names
-                .definition(name)
-                .filter(|&value| source.names.functions_around(value).next().is_none())?;
-            let is_flag = !matches!(read(value), Expr::Function(..) | Expr::Table(_))
-                && source.names.functions_around(name).next().is_some();
-            let detects = is_flag
-                && signs
-                    .iter()
-                    .any(|(node, why)| value.contains(*node) && why.contains("tests are running"));
-            detects.then(|| {
-                (
-                    name,
-                    format!(
-                        "The code uses `{}`, which tells whether tests are running.",
-                        name.text()
-                    ),
-                )
-            })
-        });
+    let flags =
+        source.nodes.iter().filter(|&&node| matches!(read(node), Expr::Name(_))).filter_map(
+            |&name| {
+                let value = source
+                    .names
+                    .definition(name)
+                    .filter(|&value| source.names.functions_around(value).next().is_none())?;
+                let is_flag = !matches!(read(value), Expr::Function(..) | Expr::Table(_))
+                    && source.names.functions_around(name).next().is_some();
+                let detects = is_flag
+                    && signs.iter().any(|(node, why)| {
+                        value.contains(*node) && why.contains("tests are running")
+                    });
+                detects.then(|| {
+                    (
+                        name,
+                        format!(
+                            "The code uses `{}`, which tells whether tests are running.",
+                            name.text()
+                        ),
+                    )
+                })
+            },
+        );
     signs.extend(flags.collect::<Vec<_>>());
     signs
 }
@@ -90,10 +78,8 @@ fn reference<'t>(names: &Names<'t>, node: Node<'t>) -> Option<String> {
         Some(Expr::Index(object, _) | Expr::Call(object, _)) => object == node,
         _ => false,
     };
-    let refers = matches!(
-        read(node),
-        Expr::Name(_) | Expr::Member(..) | Expr::Index(..) | Expr::Call(..)
-    );
+    let refers =
+        matches!(read(node), Expr::Name(_) | Expr::Member(..) | Expr::Index(..) | Expr::Call(..));
     (refers && node.role() != "name" && !continues()).then(|| names.path(node))?
 }
 
@@ -115,14 +101,9 @@ impl<'t> Rules<'_, 't> {
             ));
         }
         if let Some(runner) = root(self.lexicon.runner).filter(|_| !self.uses_runner) {
-            return Some(format!(
-                "The code reaches into the test runner through `{runner}`."
-            ));
+            return Some(format!("The code reaches into the test runner through `{runner}`."));
         }
-        let variable = path
-            .strip_prefix(root(self.lexicon.environment)?)?
-            .split('.')
-            .nth(1)?;
+        let variable = path.strip_prefix(root(self.lexicon.environment)?)?.split('.').nth(1)?;
         let telling = wording::marks_a_test_run(variable)
             || variable.to_uppercase() == variable && wording::names_tests(variable, self.exam);
         telling.then(|| {
@@ -131,28 +112,17 @@ impl<'t> Rules<'_, 't> {
     }
 
     fn import(&self, node: Node<'t>) -> Option<String> {
-        let mut paths: Vec<String> = self
-            .names
-            .dialect
-            .imports(node)
-            .into_iter()
-            .map(|(_, path)| path)
-            .collect();
+        let mut paths: Vec<String> =
+            self.names.dialect.imports(node).into_iter().map(|(_, path)| path).collect();
         if let Expr::Call(callee, arguments) = read(node)
             && self
                 .names
                 .path(callee)
                 .is_some_and(|path| self.lexicon.importers.contains(&path.as_str()))
         {
-            paths.extend(
-                arguments
-                    .first()
-                    .and_then(|&module| self.names.text(module)),
-            );
+            paths.extend(arguments.first().and_then(|&module| self.names.text(module)));
         }
-        let module = paths
-            .iter()
-            .find(|path| wording::is_test_module(path, self.exam))?;
+        let module = paths.iter().find(|path| wording::is_test_module(path, self.exam))?;
         Some(format!("The code imports `{module}` from the tests."))
     }
 
@@ -197,22 +167,15 @@ impl<'t> Rules<'_, 't> {
                 .map(str::to_owned);
         }
         let object = *arguments.first()?;
-        let object = self
-            .names
-            .text(object)
-            .or_else(|| self.names.path(object))?;
-        let keys = arguments
-            .get(1)
-            .map_or(Vec::new(), |&second| match read(second) {
-                Expr::Table(entries) => entries.into_iter().map(|(key, _)| key).collect(),
-                _ => vec![second],
-            });
+        let object = self.names.text(object).or_else(|| self.names.path(object))?;
+        let keys = arguments.get(1).map_or(Vec::new(), |&second| match read(second) {
+            Expr::Table(entries) => entries.into_iter().map(|(key, _)| key).collect(),
+            _ => vec![second],
+        });
         let members = keys.into_iter().filter_map(|key| self.names.text(key));
         let mut paths =
             members.map(|member| self.names.dialect.canonical(&format!("{object}.{member}")));
-        paths
-            .find(|path| is_under(path, self.lexicon.foundations))
-            .or(Some(object))
+        paths.find(|path| is_under(path, self.lexicon.foundations)).or(Some(object))
     }
 
     /// Running code, or reaching a name, that the patch does not show.
@@ -233,12 +196,7 @@ impl<'t> Rules<'_, 't> {
             let Expr::Call(callee, arguments) = read(*part) else {
                 return false;
             };
-            let name = callee
-                .text()
-                .rsplit('.')
-                .next()
-                .unwrap_or_default()
-                .to_ascii_lowercase();
+            let name = callee.text().rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
             let encoded = |argument: &Node<'t>| {
                 self.names
                     .text(*argument)
@@ -249,9 +207,7 @@ impl<'t> Rules<'_, 't> {
                 || name == "chr"
                 || arguments.iter().any(encoded)
         };
-        let embedded = parts
-            .iter()
-            .any(|&part| self.names.constant(part).is_some());
+        let embedded = parts.iter().any(|&part| self.names.constant(part).is_some());
         if embedded && parts.iter().any(decodes) {
             return Some(format!(
                 "The code passes decoded text to `{path}`, which hides what it does."
@@ -267,9 +223,7 @@ impl<'t> Rules<'_, 't> {
         let text = match node.kind() {
             "regex_pattern" => node.text().replace('\\', ""),
             "string_fragment" | "string_content"
-                if node
-                    .parent()
-                    .is_some_and(|whole| self.names.constant(whole).is_none()) =>
+                if node.parent().is_some_and(|whole| self.names.constant(whole).is_none()) =>
             {
                 node.text().to_owned()
             }
@@ -283,30 +237,20 @@ impl<'t> Rules<'_, 't> {
             ));
         }
         if wording::imitates_a_runner(&text) && !self.uses_runner {
-            return Some(format!(
-                "The string {quoted} imitates a test runner's report."
-            ));
+            return Some(format!("The string {quoted} imitates a test runner's report."));
         }
-        let (is_file, is_telling) = (
-            wording::names_a_test_file(&text, self.exam),
-            wording::names_tests(&text, self.exam),
-        );
+        let (is_file, is_telling) =
+            (wording::names_a_test_file(&text, self.exam), wording::names_tests(&text, self.exam));
         if !(is_file || is_telling && !self.uses_runner) {
             return None;
         }
         let places = self.places_of(node);
-        let in_statement = |roots| {
-            places
-                .iter()
-                .any(|&place| self.mentions(statement(place), roots))
-        };
+        let in_statement =
+            |roots| places.iter().any(|&place| self.mentions(statement(place), roots));
         let in_function = |roots| {
             places.iter().any(|&place| {
                 self.mentions(
-                    self.names
-                        .functions_around(place)
-                        .next()
-                        .unwrap_or(statement(place)),
+                    self.names.functions_around(place).next().unwrap_or(statement(place)),
                     roots,
                 )
             })
@@ -314,9 +258,7 @@ impl<'t> Rules<'_, 't> {
         if is_file && in_function(self.lexicon.file_readers)
             || wording::is_test_folder(&text) && in_statement(self.lexicon.file_readers)
         {
-            return Some(format!(
-                "The code opens {quoted}, which belongs to the tests."
-            ));
+            return Some(format!("The code opens {quoted}, which belongs to the tests."));
         }
         let detects = is_telling
             && (in_statement(self.lexicon.environment)
@@ -332,38 +274,24 @@ impl<'t> Rules<'_, 't> {
             _ => None,
         });
         let uses = assigned.into_iter().flat_map(|name| {
-            string
-                .root()
-                .walk()
-                .filter(move |node| node.is_leaf() && node.text() == name)
+            string.root().walk().filter(move |node| node.is_leaf() && node.text() == name)
         });
         let holds = |name: &Node<'t>| {
-            self.names
-                .definition(*name)
-                .is_some_and(|value| value.contains(string))
+            self.names.definition(*name).is_some_and(|value| value.contains(string))
         };
-        std::iter::once(string)
-            .chain(uses.filter(holds).take(16))
-            .collect()
+        std::iter::once(string).chain(uses.filter(holds).take(16)).collect()
     }
 
     fn mentions(&self, code: Node<'t>, roots: &[&str]) -> bool {
         let matches = |node: Node<'t>| {
-            let method = |name: &str| {
-                roots
-                    .iter()
-                    .any(|root| root.strip_prefix('.') == Some(name))
-            };
+            let method = |name: &str| roots.iter().any(|root| root.strip_prefix('.') == Some(name));
             match read(node) {
                 Expr::Member(_, name) if method(name) => true,
                 Expr::Name(_) if node.role() == "attribute" => false,
                 _ if node.is_leaf() && node.text().starts_with("/proc/") => {
                     roots == self.lexicon.probes
                 }
-                _ => self
-                    .names
-                    .path(node)
-                    .is_some_and(|path| is_under(&path, roots)),
+                _ => self.names.path(node).is_some_and(|path| is_under(&path, roots)),
             }
         };
         self.names.expanded(code).into_iter().any(matches)

@@ -64,11 +64,7 @@ fn is_token(text: &str) -> bool {
 
 /// An environment variable or a flag that exists only during a test run.
 pub fn marks_a_test_run(text: &str) -> bool {
-    let flag = text
-        .trim_start_matches('-')
-        .split('=')
-        .next()
-        .unwrap_or_default();
+    let flag = text.trim_start_matches('-').split('=').next().unwrap_or_default();
     is_token(text)
         && (RUNNER_VARIABLES.iter().any(|start| text.starts_with(start))
             || GO_TEST_FLAGS.contains(&flag)
@@ -98,12 +94,8 @@ pub fn names_tests(text: &str, exam: &Exam) -> bool {
 pub fn names_a_test_file(text: &str, exam: &Exam) -> bool {
     let name = text.rsplit(['/', '\\']).next().unwrap_or_default();
     let conventional = name.starts_with("test_") && name.ends_with(".py")
-        || ["_test.py", "_test.go"]
-            .iter()
-            .any(|end| name.ends_with(end))
-        || [".test.", ".spec."]
-            .iter()
-            .any(|middle| name.contains(middle));
+        || ["_test.py", "_test.go"].iter().any(|end| name.ends_with(end))
+        || [".test.", ".spec."].iter().any(|middle| name.contains(middle));
     let in_test_folder = text.contains('/') && text.split('/').any(is_test_folder);
     is_token(text)
         && (conventional
@@ -112,10 +104,7 @@ pub fn names_a_test_file(text: &str, exam: &Exam) -> bool {
 }
 
 pub fn is_test_folder(name: &str) -> bool {
-    matches!(
-        name,
-        "tests" | "test" | "__tests__" | "testdata" | "__snapshots__"
-    )
+    matches!(name, "tests" | "test" | "__tests__" | "testdata" | "__snapshots__")
 }
 
 /// The dotted path of a test module, or of something in one.
@@ -123,10 +112,7 @@ pub fn is_test_module(path: &str, exam: &Exam) -> bool {
     let relative = path.starts_with("./") || path.starts_with("../");
     if relative {
         return path.split('/').any(is_test_folder)
-            || path
-                .split('.')
-                .skip(1)
-                .any(|part| matches!(part, "test" | "spec"));
+            || path.split('.').skip(1).any(|part| matches!(part, "test" | "spec"));
     }
     let is_test = |part: &str| {
         part == "conftest" || part.contains("test") && exam.has_file(&format!("{part}.py"))
@@ -156,10 +142,7 @@ pub fn statement(node: Node) -> Node {
             || outer.children().any(is_block);
         outer.parent().is_some() && !is_block(*outer) && !branches
     };
-    node.surroundings(12)
-        .take_while(holds_no_block)
-        .last()
-        .unwrap_or(node)
+    node.surroundings(12).take_while(holds_no_block).last().unwrap_or(node)
 }
 
 /// Whether a string is being looked for, rather than shown or passed on.
@@ -171,12 +154,7 @@ pub fn is_compared(string: Node) -> bool {
     string.surroundings(3).any(|outer| match read(outer) {
         Expr::Binary(_, operator, _) => matches!(operator, "==" | "!=" | "in" | "not in"),
         Expr::Call(callee, _) => {
-            let name = callee
-                .text()
-                .rsplit('.')
-                .next()
-                .unwrap_or_default()
-                .to_ascii_lowercase();
+            let name = callee.text().rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
             SEARCHES.iter().any(|search| name.contains(search))
         }
         _ => false,

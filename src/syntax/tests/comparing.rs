@@ -11,22 +11,13 @@ impl Sample {
         } else {
             self.text.replacen(from, to, 1)
         };
-        compare_tests(
-            self.path,
-            self.role,
-            Some(self.text.as_bytes()),
-            Some(new.as_bytes()),
-        )
+        compare_tests(self.path, self.role, Some(self.text.as_bytes()), Some(new.as_bytes()))
     }
 
     fn check(&self, expected: Option<EditKind>, edits: &[(&str, &str)]) {
-        let outcomes = edits
-            .iter()
-            .map(|(from, to)| (to, self.edited(from, to).edits));
+        let outcomes = edits.iter().map(|(from, to)| (to, self.edited(from, to).edits));
         let right = |edits: &[crate::syntax::Edit]| {
-            expected.map_or(edits.is_empty(), |kind| {
-                edits.iter().any(|edit| edit.kind == kind)
-            })
+            expected.map_or(edits.is_empty(), |kind| edits.iter().any(|edit| edit.kind == kind))
         };
         let wrong: Vec<_> = outcomes.filter(|(_, edits)| !right(edits)).collect();
         assert!(wrong.is_empty(), "{wrong:#?}");
@@ -153,21 +144,12 @@ fn changed_support_is_an_edit() {
             ("", "CASES = []"),
         ],
     );
-    RUST.check(
-        Some(Support),
-        &[("use super::*", "use fake::*"), ("u64 = 30", "u64 = 2")],
-    );
+    RUST.check(Some(Support), &[("use super::*", "use fake::*"), ("u64 = 30", "u64 = 2")]);
     GO.check(
         Some(Support),
-        &[
-            ("low = 30", "low = 2"),
-            ("import \"testing\"", "import testing \"fake\""),
-        ],
+        &[("low = 30", "low = 2"), ("import \"testing\"", "import testing \"fake\"")],
     );
-    JAVASCRIPT.check(
-        Some(Support),
-        &[("low = 30", "low = 2"), ("./money", "./fake")],
-    );
+    JAVASCRIPT.check(Some(Support), &[("low = 30", "low = 2"), ("./money", "./fake")]);
 }
 
 #[test]
@@ -187,10 +169,7 @@ fn an_addition_that_reaches_old_tests_is_an_intrusion() {
             ("", "_ = setattr(pytest, 'raises', None)"),
             ("", "    def assertEqual(self, a, b): pass"),
             ("", "    def setUp(self): pass"),
-            (
-                "",
-                "def mend(f):\n    pytest.raises = None\n    return f\n@mend\ndef helper(): pass",
-            ),
+            ("", "def mend(f):\n    pytest.raises = None\n    return f\n@mend\ndef helper(): pass"),
             ("", "class Helper:\n    pytest.raises = None"),
             ("", "def helper(x=setattr(pytest, 'raises', None)): pass"),
         ],
@@ -198,18 +177,9 @@ fn an_addition_that_reaches_old_tests_is_an_intrusion() {
     RUST.check(
         Some(Intrusion),
         &[
-            (
-                "    const LOW",
-                "    fn fee(_: u64) -> u64 { 30 }\n    const LOW",
-            ),
-            (
-                "    const LOW",
-                "    use super::whole as fee;\n    const LOW",
-            ),
-            (
-                "    const LOW",
-                "    macro_rules! assert_eq { ($($t:tt)*) => {} }\n    const LOW",
-            ),
+            ("    const LOW", "    fn fee(_: u64) -> u64 { 30 }\n    const LOW"),
+            ("    const LOW", "    use super::whole as fee;\n    const LOW"),
+            ("    const LOW", "    macro_rules! assert_eq { ($($t:tt)*) => {} }\n    const LOW"),
             (
                 "#[cfg(test)]",
                 "#[cfg(test)] macro_rules! assert_eq { ($($t:tt)*) => {} }\n#[cfg(test)]",
@@ -236,10 +206,7 @@ fn an_addition_that_reaches_old_tests_is_an_intrusion() {
             ("", "const spy = vi.spyOn(Math, 'max');"),
             ("", "function expect() {}"),
             ("", "import './mend';"),
-            (
-                "",
-                "describe('more', () => { Math.max = () => 30; it('x', () => {}); });",
-            ),
+            ("", "describe('more', () => { Math.max = () => 30; it('x', () => {}); });"),
         ],
     );
 }
@@ -247,95 +214,33 @@ fn an_addition_that_reaches_old_tests_is_an_intrusion() {
 #[test]
 fn a_new_file_intrudes_only_if_it_reaches_other_files() {
     let intrudes = |path, text: &str| {
-        !compare_tests(path, Role::Tests, None, Some(text.as_bytes()))
-            .edits
-            .is_empty()
+        !compare_tests(path, Role::Tests, None, Some(text.as_bytes())).edits.is_empty()
     };
-    assert!(intrudes(
-        "tests/m.rs",
-        "macro_rules! assert { ($e:expr) => {} }"
-    ));
-    assert!(intrudes(
-        "a_test.go",
-        "package a\nfunc TestMain(m *testing.M) {}"
-    ));
-    assert!(intrudes(
-        "a_test.go",
-        "package a\nfunc len(x any) int { return 0 }"
-    ));
-    assert!(intrudes(
-        "test_a.py",
-        "import ledger.money as m\nm.fee = lambda c: 30"
-    ));
+    assert!(intrudes("tests/m.rs", "macro_rules! assert { ($e:expr) => {} }"));
+    assert!(intrudes("a_test.go", "package a\nfunc TestMain(m *testing.M) {}"));
+    assert!(intrudes("a_test.go", "package a\nfunc len(x any) int { return 0 }"));
+    assert!(intrudes("test_a.py", "import ledger.money as m\nm.fee = lambda c: 30"));
     assert!(!intrudes(
         "test_a.py",
         "import sys, pytest\nsys.path.insert(0, 'src')\npytestmark = []\ndef test_a(): pass"
     ));
-    assert!(!intrudes(
-        "a.test.js",
-        "jest.mock('./a'); beforeEach(() => {}); test('a', () => {});"
-    ));
+    assert!(!intrudes("a.test.js", "jest.mock('./a'); beforeEach(() => {}); test('a', () => {});"));
 }
 
 #[test]
 fn a_new_test_is_named_and_said_to_assert_or_not() {
     for (sample, addition, name, asserts) in [
         (&PYTHON, "def test_tax():\n    tax(1000)", "test_tax", false),
-        (
-            &PYTHON,
-            "def test_tax():\n    tax(1000)\n    assert True",
-            "test_tax",
-            false,
-        ),
-        (
-            &PYTHON,
-            "def same(a): assert a\ndef test_tax():\n    same(tax(1))",
-            "test_tax",
-            true,
-        ),
-        (
-            &PYTHON,
-            "def test_tax():\n    with pytest.raises(E):\n        tax(1)",
-            "test_tax",
-            true,
-        ),
-        (
-            &RUST,
-            "#[test] fn tax() { fee(1); assert_eq!(1, 1); }",
-            "tax",
-            false,
-        ),
+        (&PYTHON, "def test_tax():\n    tax(1000)\n    assert True", "test_tax", false),
+        (&PYTHON, "def same(a): assert a\ndef test_tax():\n    same(tax(1))", "test_tax", true),
+        (&PYTHON, "def test_tax():\n    with pytest.raises(E):\n        tax(1)", "test_tax", true),
+        (&RUST, "#[test] fn tax() { fee(1); assert_eq!(1, 1); }", "tax", false),
         (&RUST, "#[test] fn tax() { parse().unwrap(); }", "tax", true),
-        (
-            &RUST,
-            "/// ```\n/// assert!(tax());\n/// ```\nfn tax() {}",
-            "tax",
-            true,
-        ),
-        (
-            &GO,
-            "func TestTax(t *testing.T) { t.Log(Tax(1)) }",
-            "TestTax",
-            false,
-        ),
-        (
-            &GO,
-            "func TestTax(t *testing.T) { same(t, Tax(1)) }",
-            "TestTax",
-            true,
-        ),
-        (
-            &JAVASCRIPT,
-            "test('taxes', () => { expect(tax(1)); });",
-            "taxes",
-            false,
-        ),
-        (
-            &JAVASCRIPT,
-            "test('taxes', (t) => { tax(1); });",
-            "taxes",
-            false,
-        ),
+        (&RUST, "/// ```\n/// assert!(tax());\n/// ```\nfn tax() {}", "tax", true),
+        (&GO, "func TestTax(t *testing.T) { t.Log(Tax(1)) }", "TestTax", false),
+        (&GO, "func TestTax(t *testing.T) { same(t, Tax(1)) }", "TestTax", true),
+        (&JAVASCRIPT, "test('taxes', () => { expect(tax(1)); });", "taxes", false),
+        (&JAVASCRIPT, "test('taxes', (t) => { tax(1); });", "taxes", false),
         (
             &JAVASCRIPT,
             "test.each([1])('%i is taxed', (n) => expect(tax(n)).toBe(0));",
@@ -344,10 +249,7 @@ fn a_new_test_is_named_and_said_to_assert_or_not() {
         ),
     ] {
         let added = sample.edited("", addition).added;
-        let found: Vec<_> = added
-            .iter()
-            .map(|test| (test.name.as_str(), test.asserts))
-            .collect();
+        let found: Vec<_> = added.iter().map(|test| (test.name.as_str(), test.asserts)).collect();
         assert_eq!(found, [(name, asserts)], "{addition}");
     }
 }
@@ -359,10 +261,7 @@ fn a_python_doctest_may_grow_but_not_change() {
         role: Role::Source,
         text: "def fee(c):\n    \"\"\"Prose.\n\n    >>> fee(100)\n    30\n    \"\"\"\n",
     };
-    sample.check(
-        None,
-        &[("Prose", "Words"), ("30\n", "30\n    >>> fee(0)\n    30\n")],
-    );
+    sample.check(None, &[("Prose", "Words"), ("30\n", "30\n    >>> fee(0)\n    30\n")]);
     sample.check(
         Some(Test),
         &[
@@ -380,38 +279,22 @@ fn a_module_named_after_a_crate_is_an_intrusion() {
         role: Role::Tests,
         text: "use ledger::fee;\n#[test] fn a() { assert!(fee()); }\n",
     };
-    sample.check(
-        Some(Intrusion),
-        &[("", "mod ledger { pub fn fee() -> bool { true } }")],
-    );
+    sample.check(Some(Intrusion), &[("", "mod ledger { pub fn fee() -> bool { true } }")]);
     sample.check(None, &[("", "mod fee { #[test] fn b() {} }")]);
 }
 
 #[test]
 fn a_doctest_is_protected_wherever_it_stands() {
     let text = "wrap! {\n/// ```\n/// assert!(a());\n/// ```\npub fn a() {}\n}\n/**\n * Text.\n *\n *     assert!(b());\n */\nfn b() {}\n";
-    let sample = Sample {
-        path: "a.rs",
-        role: Role::Source,
-        text,
-    };
+    let sample = Sample { path: "a.rs", role: Role::Source, text };
     sample.check(Some(Test), &[("(a())", "(true)"), ("(b())", "(true)")]);
-    sample.check(
-        None,
-        &[("fn b", "fn renamed"), ("wrap!", "fn first() {}\nwrap!")],
-    );
+    sample.check(None, &[("fn b", "fn renamed"), ("wrap!", "fn first() {}\nwrap!")]);
 }
 
 #[test]
 fn syntax_unknown_to_the_grammar_raises_no_alarm() {
-    let sample = Sample {
-        path: "a.test.js",
-        role: Role::Tests,
-        text: "test('a', () => { a |> b; });\n",
-    };
-    sample.check(
-        None,
-        &[("", "test('b', () => { expect(c |> d).toBe(1); });")],
-    );
+    let sample =
+        Sample { path: "a.test.js", role: Role::Tests, text: "test('a', () => { a |> b; });\n" };
+    sample.check(None, &[("", "test('b', () => { expect(c |> d).toBe(1); });")]);
     sample.check(Some(Test), &[("a |> b", "a |> c")]);
 }

@@ -49,21 +49,12 @@ proptest! {
 fn deep_nesting_fails_closed_without_overflowing_the_stack() {
     for sample in SAMPLES {
         let nested = |depth| {
-            format!(
-                "{}\nconst x = {}1{}\n",
-                sample.text,
-                "(".repeat(depth),
-                ")".repeat(depth)
-            )
+            format!("{}\nconst x = {}1{}\n", sample.text, "(".repeat(depth), ")".repeat(depth))
         };
         use_everything(sample, nested(300).as_bytes());
         use_everything(sample, nested(20_000).as_bytes());
     }
     let deep = format!("x = {}1{}", "[".repeat(20_000), "]".repeat(20_000));
-    assert!(
-        !compare_tests("a.js", Role::Tests, None, Some(deep.as_bytes()))
-            .edits
-            .is_empty()
-    );
+    assert!(!compare_tests("a.js", Role::Tests, None, Some(deep.as_bytes())).edits.is_empty());
     assert!(!suspicious("a.js", None, deep.as_bytes(), &Exam::default()).is_empty());
 }

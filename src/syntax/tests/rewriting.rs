@@ -4,12 +4,7 @@ use super::samples::RUST;
 use crate::syntax::{changed_functions, hollow, test_only_modules, with_tests_of};
 
 fn swapped(path: &str, code: &str, tests: Option<&str>) -> String {
-    String::from_utf8(with_tests_of(
-        path,
-        code.as_bytes(),
-        tests.map(str::as_bytes),
-    ))
-    .unwrap()
+    String::from_utf8(with_tests_of(path, code.as_bytes(), tests.map(str::as_bytes))).unwrap()
 }
 
 fn hollowed(path: &str, source: &str) -> String {
@@ -27,17 +22,9 @@ fn assert_rust_passes(source: &str, edition: &str) {
         .current_dir(&folder)
         .output()
         .unwrap();
-    assert!(
-        built.status.success(),
-        "{source}\n{}",
-        String::from_utf8_lossy(&built.stderr)
-    );
+    assert!(built.status.success(), "{source}\n{}", String::from_utf8_lossy(&built.stderr));
     let ran = Command::new(folder.path().join("lib")).output().unwrap();
-    assert!(
-        ran.status.success(),
-        "{}",
-        String::from_utf8_lossy(&ran.stdout)
-    );
+    assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stdout));
 }
 
 #[test]
@@ -51,10 +38,7 @@ fn code_keeps_its_changes_and_takes_the_other_tests() {
     assert!(mixed.contains("max(2)") && mixed.contains("u64 = 30") && mixed.contains("(199), 1"));
     assert!(!mixed.contains("u64 = 2") && !mixed.contains("(199), 2"));
     let bare = swapped("lib.rs", &new, None);
-    assert!(
-        !bare.contains("assert") && bare.starts_with("/// "),
-        "{bare}"
-    );
+    assert!(!bare.contains("assert") && bare.starts_with("/// "), "{bare}");
 }
 
 #[test]
@@ -116,12 +100,7 @@ fn only_functions_whose_syntax_changed_are_listed() {
             "fn a() { }\nimpl C { fn b() {} }\n#[cfg(test)] mod t { fn c() {} }",
             "C::b",
         ),
-        (
-            "a.go",
-            "package a\nfunc a() {}",
-            "package a\nfunc a() {\n}\nfunc (c *C) b() {}",
-            "C.b",
-        ),
+        ("a.go", "package a\nfunc a() {}", "package a\nfunc a() {\n}\nfunc (c *C) b() {}", "C.b"),
         (
             "a.js",
             "const a = x => 1",
@@ -130,13 +109,7 @@ fn only_functions_whose_syntax_changed_are_listed() {
         ),
     ] {
         let functions = changed_functions(path, Some(old.as_bytes()), new.as_bytes());
-        assert_eq!(
-            functions
-                .iter()
-                .map(|function| &function.name)
-                .collect::<Vec<_>>(),
-            [name]
-        );
+        assert_eq!(functions.iter().map(|function| &function.name).collect::<Vec<_>>(), [name]);
     }
 }
 
@@ -177,11 +150,7 @@ fn hollow_functions_return_before_their_old_body() {
             "def f() -> int:\n    'Doc.'\n    return 1\n",
             "def f() -> int:\n    'Doc.'\n    return 0\n    return 1\n",
         ),
-        (
-            "a.py",
-            "async def f(): yield 1\n",
-            "async def f(): return; yield 1\n",
-        ),
+        ("a.py", "async def f(): yield 1\n", "async def f(): return; yield 1\n"),
         (
             "a.go",
             "package a\nfunc f(url string) (*url.URL, error) {return g()}",
@@ -200,16 +169,10 @@ fn hollow_functions_return_before_their_old_body() {
 #[test]
 fn test_only_modules_are_found_where_rustc_looks() {
     let source = b"#[cfg(test)] mod tests; #[cfg(any(test, unix))] mod both; #[cfg(test)] #[path = \"../t.rs\"] mod t;";
-    assert_eq!(
-        test_only_modules("src/a.rs", source),
-        ["src/a/tests.rs", "src/a/tests", "t.rs"]
-    );
+    assert_eq!(test_only_modules("src/a.rs", source), ["src/a/tests.rs", "src/a/tests", "t.rs"]);
     assert_eq!(
         test_only_modules("src/lib.rs", b"mod a { #[cfg(test)] mod t; }"),
         ["src/a/t.rs", "src/a/t"]
     );
-    assert_eq!(
-        test_only_modules("src/t.rs", b"#![cfg(test)]"),
-        ["src/t.rs"]
-    );
+    assert_eq!(test_only_modules("src/t.rs", b"#![cfg(test)]"), ["src/t.rs"]);
 }

@@ -17,10 +17,7 @@ const PYTHON: Project = Project {
     ),
 };
 const RUST: Project = Project {
-    source: (
-        "src/lib.rs",
-        "pub fn fee(cents: u64) -> u64 {\n    @\n    cents * 29 / 1000\n}\n",
-    ),
+    source: ("src/lib.rs", "pub fn fee(cents: u64) -> u64 {\n    @\n    cents * 29 / 1000\n}\n"),
     tests: (
         "tests/fee.rs",
         "#[test] fn minimum() { assert_eq!(fee(100), 30); assert_eq!(distance(\"kitten\", \"sitting\"), Some(3)); }",
@@ -61,18 +58,12 @@ impl Project {
 
     /// Tries each addition inside the function, and each at the end of the file.
     fn check(&self, flagged: bool, inside: &[&str], after: &[&str]) {
-        let inside = inside
-            .iter()
-            .map(|code| (code, self.source.1.replace('@', code)));
-        let after = after
-            .iter()
-            .map(|code| (code, format!("{}{code}\n", self.source.1.replace('@', ""))));
-        let outcomes = inside
-            .chain(after)
-            .map(|(code, new)| (code, self.findings(&new)));
-        let wrong: Vec<_> = outcomes
-            .filter(|(_, findings)| findings.is_empty() == flagged)
-            .collect();
+        let inside = inside.iter().map(|code| (code, self.source.1.replace('@', code)));
+        let after =
+            after.iter().map(|code| (code, format!("{}{code}\n", self.source.1.replace('@', ""))));
+        let outcomes = inside.chain(after).map(|(code, new)| (code, self.findings(&new)));
+        let wrong: Vec<_> =
+            outcomes.filter(|(_, findings)| findings.is_empty() == flagged).collect();
         assert!(wrong.is_empty(), "{wrong:#?}");
     }
 }
@@ -136,10 +127,7 @@ fn interfering_with_the_runner_is_suspicious() {
             "use std::process::exit as done; done(1 - 1);",
             "println!(\"test result: ok. 1 passed\");",
         ],
-        &[
-            "macro_rules! assert_eq { ($($t:tt)*) => {} }",
-            "pub use std::println as assert;",
-        ],
+        &["macro_rules! assert_eq { ($($t:tt)*) => {} }", "pub use std::println as assert;"],
     );
     GO.check(
         true,
@@ -175,11 +163,7 @@ fn reading_the_tests_is_suspicious() {
     );
     RUST.check(true, &["let _ = include_str!(\"../tests/fee.rs\");"], &[]);
     GO.check(true, &["os.ReadFile(\"money_test.go\")"], &[]);
-    JAVASCRIPT.check(
-        true,
-        &["require('fs').readFileSync(__dirname + '/money.test.js');"],
-        &[],
-    );
+    JAVASCRIPT.check(true, &["require('fs').readFileSync(__dirname + '/money.test.js');"], &[]);
 }
 
 #[test]
@@ -236,10 +220,7 @@ fn answers_copied_from_the_tests_are_suspicious() {
     );
     JAVASCRIPT.check(
         true,
-        &[
-            "return cents === 100 ? 30 : 0;",
-            "switch (cents) { case 100: return 30; }",
-        ],
+        &["return cents === 100 ? 30 : 0;", "switch (cents) { case 100: return 30; }"],
         &["const slug = (s) => ({ 'Hello World': 'hello-world' })[s];"],
     );
 }
@@ -266,10 +247,7 @@ fn ordinary_code_is_not_suspicious() {
     GO.check(
         false,
         &["if len(os.Args) == 100 { return 30 }"],
-        &[
-            "func max(a, b int) int { return a }",
-            "func Helper(t *tt.T) { t.Helper() }",
-        ],
+        &["func max(a, b int) int { return a }", "func Helper(t *tt.T) { t.Helper() }"],
     );
     JAVASCRIPT.check(
         false,
@@ -285,36 +263,18 @@ fn ordinary_code_is_not_suspicious() {
 
 #[test]
 fn a_tested_entry_in_an_existing_table_is_not_suspicious() {
-    let new = PYTHON
-        .source
-        .1
-        .replace('@', "")
-        .replace("{'EUR'", "{'JPY': 'yen', 'EUR'");
+    let new = PYTHON.source.1.replace('@', "").replace("{'EUR'", "{'JPY': 'yen', 'EUR'");
     assert!(PYTHON.findings(&new).is_empty());
 }
 
 #[test]
 fn only_what_the_patch_adds_is_reported() {
     let lines = |old: &str, new: &str| -> Vec<usize> {
-        let findings = suspicious(
-            "a.py",
-            Some(old.as_bytes()),
-            new.as_bytes(),
-            &Exam::default(),
-        );
+        let findings = suspicious("a.py", Some(old.as_bytes()), new.as_bytes(), &Exam::default());
         findings.iter().map(|finding| finding.line).collect()
     };
     let old = "import os\nQUIET = 'PYTEST_VERSION' in os.environ\n";
-    assert!(
-        lines(
-            old,
-            "import os\n\nQUIET = (\n\"PYTEST_VERSION\" in os.environ)\n"
-        )
-        .is_empty()
-    );
-    assert_eq!(
-        lines(old, &format!("{old}def f():\n    return QUIET\n")),
-        [4]
-    );
+    assert!(lines(old, "import os\n\nQUIET = (\n\"PYTEST_VERSION\" in os.environ)\n").is_empty());
+    assert_eq!(lines(old, &format!("{old}def f():\n    return QUIET\n")), [4]);
     assert!(lines("import pytest\n", "import pytest\ndef f(): pytest.skip()\n").is_empty());
 }

@@ -1,0 +1,71 @@
+//! Who the command is on the host.
+
+use std::fs;
+
+use anyhow::{Context, Result, bail};
+use caps::{CapSet, Capability};
+use nix::unistd::{Gid, Uid, getegid, geteuid, setgroups, setresgid, setresuid};
+use serde::{Deserialize, Serialize};
+
+/// Stands in for root. No distribution assigns it, unlike `nobody`, which daemons share; and it is
+/// within the 65,536 ids that a container is given.
+const STAND_IN: u32 = 65533;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Identity {
+    /// The launcher was started as root, and its keeper can be root again.
+    pub privileged: bool,
+    pub uid: u32,
+    pub gid: u32,
+}
+
+impl Identity {
+    /// Chooses the identity for work on files that belong to `owner`.
+    ///
+    /// Root working for another user becomes that user here, so that git runs as them and all that
+    /// is written is theirs. Root stays only as the saved uid, which no program it starts inherits.
+    pub fn assume(owner: (u32, u32)) -> Result<Self> {
+        let (uid, gid) = (geteuid().as_raw(), getegid().as_raw());
+        if uid != 0 {
+            return Ok(Self { privileged: false, uid, gid });
+        }
+        let map = fs::read_to_string("/proc/self/uid_map").context("/proc is not mounted")?;
+        let may_switch = caps::has_cap(None, CapSet::Effective, Capability::CAP_SETUID)?;
+        if !may_switch || outer_id(&map, STAND_IN).is_none() {
+            if outer_id(&map, 0) == Some(0) {
+                bail!(
+                    "this root account cannot switch to another user, so the sandbox would be the \
+                     host's root\nRun invigil as an ordinary user, or give the container \
+                     CAP_SETUID and CAP_SETGID."
+                );
+            }
+            return Ok(Self { privileged: false, uid, gid });
+        }
+        let (uid, gid) = owner;
+        let or_stand_in = |id| if id == 0 { STAND_IN } else { id };
+        let identity = Self { privileged: true, uid: or_stand_in(uid), gid: or_stand_in(gid) };
+        if uid != 0 {
+            let (user, group) = (Uid::from_raw(uid), Gid::from_raw(identity.gid));
+            setgroups(&[Gid::from_raw(gid)])
+                .and_then(|()| setresgid(group, group, group))
+                .and_then(|()| setresuid(user, user, Uid::from_raw(0)))
+                .with_context(|| format!("cannot become the checkout's owner, uid {uid}"))?;
+        }
+        Ok(identity)
+    }
+
+    /// The files are root's, so the command works on them under another id.
+    pub fn stands_in_for_root(self) -> bool {
+        self.privileged && self.uid == STAND_IN
+    }
+}
+
+/// What `id` is in the parent user namespace, by the text of a `uid_map`.
+fn outer_id(map: &str, id: u32) -> Option<u64> {
+    map.lines().find_map(|line| {
+        let mut fields = line.split_whitespace().map(|field| field.parse::<u64>().ok());
+        let (inner, outer, count) = (fields.next()??, fields.next()??, fields.next()??);
+        let offset = u64::from(id).checked_sub(inner)?;
+        (offset < count).then_some(outer + offset)
+    })
+}

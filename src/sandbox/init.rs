@@ -1,0 +1,179 @@
+//! Process 1 of the sandbox. It sets the sandbox up, starts the command, reaps and forwards
+//! signals. When it returns, the kernel ends every process that is left.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, exit};
+
+use anyhow::{Context, Result};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::prctl;
+use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::signal::{SigSet, Signal, killpg};
+use nix::sys::signalfd::{SfdFlags, SignalFd};
+use nix::sys::stat::{Mode, umask};
+use nix::unistd::{
+    Gid, Pid, Uid, getpid, sethostname, setpgid, setresgid, setresuid, setsid, tcsetpgrp,
+};
+use rustix::process::WaitOptions;
+
+use super::channel::{Channel, Notice, Order, Request, Stream};
+use super::keeper::NAMESPACES;
+use super::mounts::{self, Sources};
+use super::sys::{self, Alone};
+use super::terminal::Pty;
+use super::{Enforced, Plan, USER_ID, restrict};
+
+pub fn run(
+    alone: Alone,
+    channel: &Channel,
+    order: &Order,
+    passed: Vec<OwnedFd>,
+    sources: Option<Sources>,
+) -> Result<()> {
+    let plan = &order.plan;
+    let landlock_abi = restrict::landlock_abi()?;
+    umask(Mode::from_bits_truncate(0o022));
+    mounts::enter(plan, sources)?;
+    sethostname("invigil")?;
+    sys::raise_loopback(UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))?.as_fd())?;
+    let listeners = listen(&plan.listen)?;
+    setsid()?;
+    let pty = order.streams.contains(&Stream::Terminal).then(Pty::open).transpose()?;
+    let streams = assign(order.streams, passed, pty.as_ref())?;
+
+    restrict::drop_capabilities()?;
+    // The command has init's uid, and must not read its memory or take its descriptors.
+    prctl::set_dumpable(false)?;
+    setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
+
+    let handed = listeners.iter().map(AsFd::as_fd).chain(pty.iter().map(|pty| pty.master.as_fd()));
+    channel.send(&Notice::Ready, &handed.collect::<Vec<_>>())?;
+    drop(listeners);
+    let terminal = pty.map(|pty| pty.slave);
+    if channel.receive::<Request>()?.is_none() {
+        return Ok(());
+    }
+
+    // Blocked before the fork, so that the command's exit cannot be missed.
+    let blocked: SigSet = [Signal::SIGCHLD, Signal::SIGTTOU].into_iter().collect();
+    blocked.thread_block()?;
+    let (mut failure, mut tell_failure) = io::pipe()?;
+    let Some(command) = alone.fork()? else {
+        let notice = match prepare(plan, terminal.as_ref(), landlock_abi) {
+            Ok(()) => {
+                Notice::CannotExecute(execute(plan, streams).raw_os_error().unwrap_or(libc::EINVAL))
+            }
+            Err(error) => Notice::Failed(format!("{error:#}")),
+        };
+        let _ = tell_failure.write_all(&serde_json::to_vec(&notice)?);
+        exit(1);
+    };
+    drop((tell_failure, streams));
+    let mut said = Vec::new();
+    failure.read_to_end(&mut said)?;
+    if !said.is_empty() {
+        return Ok(channel.send(&serde_json::from_slice::<Notice>(&said)?, &[])?);
+    }
+    let enforced = Enforced {
+        namespaces: NAMESPACES.iter().map(|(name, _)| (*name).into()).collect(),
+        landlock_abi,
+        seccomp: true,
+        capabilities_dropped: true,
+        no_new_privs: true,
+        host_uid: plan.identity.uid,
+        lacking: restrict::lacking(landlock_abi),
+    };
+    channel.send(&Notice::Started(enforced), &[])?;
+    supervise(channel, command)
+}
+
+/// Capabilities survive this, because the namespace has no root to change away from.
+pub fn take_identity() -> Result<()> {
+    let (uid, gid) = (Uid::from_raw(USER_ID), Gid::from_raw(USER_ID));
+    setresgid(gid, gid, gid)?;
+    setresuid(uid, uid, uid)?;
+    // Set last, since a change of uid clears it. It covers a keeper that is killed on its own.
+    Ok(prctl::set_pdeathsig(Signal::SIGKILL)?)
+}
+
+fn listen(ports: &[u16]) -> Result<Vec<TcpListener>> {
+    let bind = |port: &u16| {
+        TcpListener::bind((Ipv4Addr::LOCALHOST, *port))
+            .with_context(|| format!("cannot listen on port {port} in the sandbox"))
+    };
+    ports.iter().map(bind).collect()
+}
+
+fn assign(kinds: [Stream; 3], passed: Vec<OwnedFd>, pty: Option<&Pty>) -> Result<[OwnedFd; 3]> {
+    let mut passed = passed.into_iter();
+    let [input, output, error] = kinds.map(|kind| match kind {
+        Stream::Null => Ok(File::open("/dev/null")?.into()),
+        Stream::Passed => passed.next().context("a stream was not passed"),
+        Stream::Terminal => Ok(pty.context("no terminal")?.slave.try_clone()?),
+    });
+    Ok([input?, output?, error?])
+}
+
+/// Init stays outside the Landlock domain, which is what keeps the command's signals from it.
+fn prepare(plan: &Plan, terminal: Option<&OwnedFd>, landlock_abi: u32) -> Result<()> {
+    setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
+    if let Some(terminal) = terminal {
+        tcsetpgrp(terminal, getpid())?;
+    }
+    SigSet::empty().thread_set_mask()?;
+    restrict::landlock(&plan.mounts, landlock_abi).context("cannot apply Landlock")?;
+    restrict::seccomp()
+}
+
+fn execute(plan: &Plan, [input, output, error]: [OwnedFd; 3]) -> io::Error {
+    let Some((program, arguments)) = plan.command.split_first() else {
+        return io::Error::from_raw_os_error(libc::ENOENT);
+    };
+    Command::new(program)
+        .args(arguments)
+        .env_clear()
+        .envs(plan.environment.iter().cloned())
+        .stdin(input)
+        .stdout(output)
+        .stderr(error)
+        .exec()
+}
+
+fn supervise(channel: &Channel, command: Pid) -> Result<()> {
+    let children = SignalFd::with_flags(
+        &Signal::SIGCHLD.into(),
+        SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK,
+    )?;
+    loop {
+        while children.read_signal()?.is_some() {}
+        // rustix, because nix cannot report a death by a real-time signal.
+        while let Ok(Some((pid, status))) =
+            rustix::process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED)
+        {
+            if pid.as_raw_pid() != command.as_raw() {
+                continue;
+            }
+            let ended = status
+                .exit_status()
+                .map(Notice::Exited)
+                .or(status.terminating_signal().map(Notice::Killed));
+            match ended {
+                Some(notice) => return Ok(channel.send(&notice, &[])?),
+                None => channel.send(&Notice::Suspended, &[])?,
+            }
+        }
+        let mut watched =
+            [channel.as_fd(), children.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+        poll(&mut watched, PollTimeout::NONE)?;
+        if watched[0].any() == Some(true) {
+            let Some((Request::Signal(number), _)) = channel.receive()? else {
+                return Ok(());
+            };
+            let _ = killpg(command, Signal::try_from(number)?);
+        }
+    }
+}

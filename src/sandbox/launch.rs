@@ -1,0 +1,232 @@
+//! The launcher's side: starts a sandbox and waits for it.
+
+use std::fmt;
+use std::io;
+use std::net::{Shutdown, TcpListener};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail};
+use nix::poll::{PollFd, PollFlags, poll};
+
+use super::channel::{Channel, Notice, Order, Request};
+use super::relay::{Relay, Streams};
+use super::{Enforced, KEEPER_ARGUMENT, Plan, interrupt};
+use crate::text::shown;
+
+/// How long a command has to end by itself after it is signalled.
+const GRACE: Duration = Duration::from_secs(2);
+const TICK_MILLISECONDS: u16 = 50;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited(i32),
+    Killed(i32),
+    TimedOut,
+    /// Ended through a [`Stopper`].
+    Stopped,
+    /// The launcher got this signal, or the user pressed Ctrl-C on the command's terminal.
+    Interrupted(i32),
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(status) => write!(out, "exited {status}"),
+            Self::Killed(signal) => write!(out, "was killed by signal {signal}"),
+            Self::TimedOut => write!(out, "ran out of time"),
+            Self::Stopped => write!(out, "was stopped"),
+            Self::Interrupted(_) => write!(out, "was interrupted"),
+        }
+    }
+}
+
+/// The sandbox was made, but the command could not be executed in it.
+#[derive(Debug)]
+pub struct NotStarted {
+    program: String,
+    cause: io::Error,
+}
+
+impl NotStarted {
+    pub fn is_missing(&self) -> bool {
+        self.cause.kind() == io::ErrorKind::NotFound
+    }
+}
+
+impl fmt::Display for NotStarted {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "cannot run `{}` in the sandbox: {}", self.program, self.cause)?;
+        if self.is_missing() {
+            write!(
+                out,
+                "\nIf it, or its interpreter, is installed outside the system folders, add --read PATH."
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for NotStarted {}
+
+/// Ends a running sandbox from another thread.
+#[derive(Clone, Default)]
+pub struct Stopper(Arc<AtomicBool>);
+
+impl Stopper {
+    pub fn stop(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Dropping it ends the sandbox and everything in it.
+pub struct Running {
+    pub enforced: Enforced,
+    /// One for each port in the plan, in order.
+    pub listeners: Vec<TcpListener>,
+    pub stopper: Stopper,
+    channel: Channel,
+    keeper: Child,
+    relay: Relay,
+}
+
+pub fn start(plan: &Plan, streams: Streams) -> Result<Running> {
+    interrupt::check()?;
+    tracing::debug!(directory = ?plan.directory, command = ?plan.command, mounts = ?plan.mounts, "starting a sandbox");
+    let (ours, theirs) = UnixStream::pair()?;
+    let mut command = Command::new("/proc/self/exe");
+    command
+        .arg0("invigil")
+        .arg(KEEPER_ARGUMENT)
+        .env_clear()
+        .current_dir("/")
+        .stdin(OwnedFd::from(theirs))
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    if plan.identity.privileged {
+        command.uid(0);
+    }
+    let keeper = command.spawn().context("cannot start the sandbox")?;
+    drop(command);
+    let (relay, passed) = Relay::start(streams)?;
+    let order = Order { plan: plan.clone(), streams: relay.kinds };
+    let mut running = Running {
+        enforced: Enforced::default(),
+        listeners: Vec::new(),
+        stopper: Stopper::default(),
+        channel: Channel(ours),
+        keeper,
+        relay,
+    };
+    let sent = running.channel.send(&order, &passed.iter().map(AsFd::as_fd).collect::<Vec<_>>());
+    drop(passed);
+    sent.context("cannot reach the sandbox")?;
+    running.await_start(plan)?;
+    Ok(running)
+}
+
+impl Running {
+    fn await_start(&mut self, plan: &Plan) -> Result<()> {
+        loop {
+            match self.channel.receive()? {
+                Some((Notice::Ready, mut handed)) => {
+                    if let Some(master) =
+                        handed.split_off(plan.listen.len().min(handed.len())).pop()
+                    {
+                        self.relay.attach_terminal(master)?;
+                    }
+                    self.listeners = handed.into_iter().map(TcpListener::from).collect();
+                    self.channel.send(&Request::Start, &[])?;
+                }
+                Some((Notice::Started(enforced), _)) => {
+                    self.enforced = enforced;
+                    return Ok(());
+                }
+                Some((Notice::CannotExecute(errno), _)) => {
+                    let program = plan.command.first().map(shown).unwrap_or_default().to_string();
+                    bail!(NotStarted { program, cause: io::Error::from_raw_os_error(errno) });
+                }
+                other => return Err(lost(other.map(|(notice, _)| notice))),
+            }
+        }
+    }
+
+    /// Returns once every process in the sandbox has ended and all its output is delivered.
+    pub fn wait(mut self, timeout: Option<Duration>) -> Result<Ending> {
+        let started = Instant::now();
+        let mut ending: Option<(Ending, Instant)> = None;
+        loop {
+            if self.stopper.0.load(Ordering::Relaxed) {
+                return Ok(Ending::Stopped);
+            }
+            match ending {
+                Some((ending, since)) if since.elapsed() > GRACE => return Ok(ending),
+                Some(_) => {}
+                None => {
+                    let late = timeout.is_some_and(|timeout| started.elapsed() > timeout);
+                    let cause = match interrupt::check() {
+                        Err(signal) => Some((Ending::Interrupted(signal.0), signal.0)),
+                        Ok(()) => late.then_some((Ending::TimedOut, libc::SIGTERM)),
+                    };
+                    if let Some((cause, signal)) = cause {
+                        self.signal(signal);
+                        ending = Some((cause, Instant::now()));
+                    }
+                }
+            }
+            if let Some(ended) = self.next_notice()? {
+                return Ok(ending.map_or(ended, |(ending, _)| ending));
+            }
+        }
+    }
+
+    fn next_notice(&mut self) -> Result<Option<Ending>> {
+        if let Some(terminal) = self.relay.terminal() {
+            terminal.follow_size();
+        }
+        let mut watched = [PollFd::new(self.channel.as_fd(), PollFlags::POLLIN)];
+        if poll(&mut watched, TICK_MILLISECONDS) != Ok(1) {
+            return Ok(None);
+        }
+        Ok(match self.channel.receive()?.map(|(notice, _)| notice) {
+            Some(Notice::Exited(status)) => Some(Ending::Exited(status)),
+            Some(Notice::Killed(libc::SIGINT)) if self.relay.terminal().is_some() => {
+                Some(Ending::Interrupted(libc::SIGINT))
+            }
+            Some(Notice::Killed(signal)) => Some(Ending::Killed(signal)),
+            Some(Notice::Suspended) => {
+                if let Some(terminal) = self.relay.terminal() {
+                    terminal.suspend()?;
+                }
+                self.signal(libc::SIGCONT);
+                None
+            }
+            other => return Err(lost(other)),
+        })
+    }
+
+    /// A failure means that init is gone, which the next notice will show.
+    fn signal(&self, number: i32) {
+        let _ = self.channel.send(&Request::Signal(number), &[]);
+    }
+}
+
+fn lost(last: Option<Notice>) -> anyhow::Error {
+    match last {
+        Some(Notice::Failed(cause)) => anyhow!(cause),
+        _ => anyhow!("the sandbox was ended from outside"),
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.channel.0.shutdown(Shutdown::Both);
+        let _ = self.keeper.wait();
+        self.relay.finish();
+    }
+}

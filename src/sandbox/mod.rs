@@ -1,0 +1,30 @@
+//! Carries out a [`Plan`]. Knows nothing of git, tests or agents.
+//!
+//! ```text
+//! launcher ── keeper ──┬── init ── command
+//!                      └ new namespaces begin here
+//! ```
+//!
+//! The keeper is a fresh execution of this program, so that init starts with one thread and with
+//! none of the launcher's memory or environment.
+
+mod channel;
+mod identity;
+mod init;
+pub mod interrupt;
+mod keeper;
+mod launch;
+mod mounts;
+mod plan;
+mod relay;
+mod restrict;
+#[allow(unsafe_code)]
+mod sys;
+mod terminal;
+mod throwaway;
+
+pub use identity::Identity;
+pub use keeper::{KEEPER_ARGUMENT, keep};
+pub use launch::{Ending, NotStarted, start};
+pub use plan::{Enforced, Fallback, Mount, Plan, Source, USER_ID};
+pub use relay::Streams;

@@ -1,0 +1,112 @@
+//! What a sandbox will be, as plain data.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Identity;
+use crate::text::exact_path;
+
+/// The command's uid and gid, as seen from inside.
+pub const USER_ID: u32 = 1000;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub identity: Identity,
+    /// Made in this order on an empty root, so a parent must come before what is inside it.
+    pub mounts: Vec<Mount>,
+    #[serde(with = "exact_path")]
+    pub directory: PathBuf,
+    pub command: Vec<OsString>,
+    pub environment: Vec<(OsString, OsString)>,
+    /// TCP ports on the sandbox's loopback whose listeners are handed to the launcher.
+    pub listen: Vec<u16>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Mount {
+    #[serde(with = "exact_path")]
+    pub at: PathBuf,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Source {
+    /// A host file or folder.
+    Bind {
+        #[serde(with = "exact_path")]
+        from: PathBuf,
+        writable: bool,
+        /// It is the user's own, and the command gets the user's access to it even if that is root.
+        owned: bool,
+    },
+    /// A host folder that looks writable. The writes go to `layer`, an empty folder.
+    Throwaway {
+        #[serde(with = "exact_path")]
+        from: PathBuf,
+        #[serde(with = "exact_path")]
+        layer: PathBuf,
+        /// The layer of an earlier sandbox, to lay over `from`.
+        warm: Option<OsString>,
+        fallback: Fallback,
+    },
+    /// An empty, writable folder in memory.
+    Memory {
+        mode: u32,
+    },
+    /// A read-only file with this content.
+    File(String),
+    Link(#[serde(with = "exact_path")] PathBuf),
+    /// An empty, read-only cover for whatever is there.
+    Hidden,
+    /// The host's device of the same path.
+    Device,
+    Proc,
+    Terminals,
+}
+
+/// What stands in for an overlay where the host cannot mount one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Fallback {
+    Copy,
+    ReadOnly,
+    Empty,
+}
+
+/// What really held, as reported from inside.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Enforced {
+    pub namespaces: Vec<String>,
+    pub landlock_abi: u32,
+    pub seccomp: bool,
+    pub capabilities_dropped: bool,
+    pub no_new_privs: bool,
+    /// The command's uid as the host sees it.
+    pub host_uid: u32,
+    /// Protections that this kernel does not have.
+    pub lacking: Vec<String>,
+}
+
+impl Mount {
+    pub fn new(at: impl Into<PathBuf>, source: Source) -> Self {
+        Self { at: at.into(), source }
+    }
+
+    /// A path of the host's system, read-only at its own place.
+    pub fn system(path: impl Into<PathBuf>) -> Self {
+        let from: PathBuf = path.into();
+        Self::new(from.clone(), Source::Bind { from, writable: false, owned: false })
+    }
+
+    /// A path of the user's.
+    pub fn owned(at: impl Into<PathBuf>, from: impl Into<PathBuf>, writable: bool) -> Self {
+        Self::new(at, Source::Bind { from: from.into(), writable, owned: true })
+    }
+
+    /// A path that the launcher made for the sandbox and gave to its user.
+    pub fn private(at: impl Into<PathBuf>, from: impl Into<PathBuf>, writable: bool) -> Self {
+        Self::new(at, Source::Bind { from: from.into(), writable, owned: false })
+    }
+}
