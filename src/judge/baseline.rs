@@ -1,0 +1,150 @@
+//! Whether a base can be judged, and what a patch to it must achieve.
+
+use std::path::{Path, PathBuf};
+
+use super::results::names;
+use super::{Code, Detail, Outcome, Reason, Results, TestRun, Unloaded, Verdict};
+use crate::policy::{Mode, Policy, Suite, nearest};
+use crate::text::{Untrusted, counted};
+
+pub struct Baseline {
+    pub run: TestRun,
+    /// The tests that `--must-pass` named. If there are none, every red test is a target.
+    must_pass: Vec<String>,
+}
+
+pub fn is_known_failing(suite: &Suite, id: &Untrusted) -> bool {
+    suite.known_failing.iter().any(|name| stands_for(name, id))
+}
+
+/// A Go test fails with any of its subtests, so a subtest's name stands for its parents too.
+fn stands_for(name: &str, id: &Untrusted) -> bool {
+    names(name, id.raw()) || name.strip_prefix(id.raw()).is_some_and(|rest| rest.starts_with('/'))
+}
+
+impl Baseline {
+    /// Whether a test, or an unloadable file, that is red on the base must turn green.
+    pub fn is_target(&self, suite: &Suite, id: &Untrusted) -> bool {
+        if self.must_pass.is_empty() {
+            return !is_known_failing(suite, id);
+        }
+        self.must_pass.iter().any(|name| names(name, id.raw()))
+    }
+
+    /// A name that matches no test may be that of one which could not be loaded.
+    pub fn is_unloaded_target(&self, suite: &Suite, unloaded: &Unloaded) -> bool {
+        let may_be_in_it = |name: &str| {
+            let is_in = |file: &Unloaded| !file.scope.is_empty() && name.starts_with(&file.scope);
+            is_in(unloaded) || !self.run.suites.iter().flat_map(|suite| &suite.unloaded).any(is_in)
+        };
+        self.is_target(suite, &unloaded.id) || self.unseen_names().any(may_be_in_it)
+    }
+
+    /// The names in `--must-pass` that match nothing on the base.
+    pub fn unseen_names(&self) -> impl Iterator<Item = &str> {
+        let unloaded =
+            || self.run.suites.iter().flat_map(|suite| &suite.unloaded).map(|file| &file.id);
+        let is_seen = move |name: &str| {
+            self.run.cases().map(|case| &case.id).chain(unloaded()).any(|id| names(name, id.raw()))
+        };
+        self.must_pass.iter().map(String::as_str).filter(move |name| !is_seen(name))
+    }
+
+    pub fn targets(&self, policy: &Policy) -> Vec<Detail> {
+        let mut targets = Vec::new();
+        for (suite, results) in policy.suites.iter().zip(&self.run.suites) {
+            let red = results
+                .cases
+                .iter()
+                .filter(|case| case.outcome == Outcome::Failed && self.is_target(suite, &case.id));
+            let unloaded =
+                results.unloaded.iter().filter(|file| self.is_unloaded_target(suite, file));
+            targets.extend(red.map(Detail::case));
+            targets.extend(unloaded.map(|file| Detail::test(&file.id, file.message.raw())));
+        }
+        targets
+    }
+}
+
+fn refusal(code: Code, message: impl Into<String>) -> Reason {
+    Reason::new(Verdict::NotJudged, code, message)
+}
+
+/// `modules` maps the source's top-level Python modules, as they are imported, to their files.
+pub fn assess(
+    policy: &Policy,
+    run: TestRun,
+    must_pass: &[String],
+    modules: &[(PathBuf, &Path)],
+) -> Result<Baseline, Box<Reason>> {
+    for (suite, results) in policy.suites.iter().zip(&run.suites) {
+        if let Some(reason) = unusable(policy, suite, results) {
+            return Err(reason.into());
+        }
+        let copies = modules.iter().filter(|(module, _)| results.installed.contains(module));
+        let copies = refusal(
+            Code::SourceNotLoaded,
+            "the tests import an installed copy of the project, so they would never see a patch",
+        )
+        .about(copies.map(|(_, file)| Detail::path(file, "")))
+        .remedy("Install the project with `pip install -e .`.");
+        if let Some(reason) = copies.if_any() {
+            return Err(reason.into());
+        }
+    }
+    let baseline = Baseline { run, must_pass: must_pass.to_vec() };
+    let red = baseline.targets(policy);
+    if policy.mode != Mode::Fix && !red.is_empty() {
+        let message =
+            format!("the base is red before any patch ({})", counted(red.len(), "failure"));
+        let remedy = "Use --mode fix to have them fixed, or list them under known_failing in invigil.toml.\n\
+                      If they pass outside the sandbox, give it what they need: --borrow for an ignored file, \
+                      --read for a host path, --test-env for a variable.";
+        return Err(refusal(Code::BaselineRed, message).about(red).remedy(remedy).into());
+    }
+    let all_loaded = baseline.run.suites.iter().all(|suite| suite.unloaded.is_empty());
+    if let Some(name) = baseline.unseen_names().next().filter(|_| all_loaded) {
+        let ids = baseline.run.cases().map(|case| case.id.raw());
+        let nearest = Untrusted::new(nearest(name, ids).unwrap_or_default());
+        let reason = refusal(
+            Code::CannotRun,
+            format!("--must-pass {} matches no test", Untrusted::new(name)),
+        );
+        return Err(reason.remedy(format!("The nearest is {nearest}")).into());
+    }
+    Ok(baseline)
+}
+
+fn unusable(policy: &Policy, suite: &Suite, results: &Results) -> Option<Reason> {
+    let command = Untrusted::new(suite.command.join(" "));
+    let output = || results.last_words.iter().map(|line| Detail::text(line.raw()));
+    let unusable = |why: &str| {
+        refusal(Code::BaselineUnusable, format!("`{command}` cannot be judged on the base: {why}"))
+    };
+    let remedy = "Make it pass, or set [[suite]] in invigil.toml. To try it in the sandbox: invigil exec -- COMMAND";
+    if let Some(why) = &results.broken {
+        return Some(unusable(why).about(output()).remedy(remedy));
+    }
+    // A crash in a red test can take the rest of the run with it, the planted test too.
+    if policy.mode == Mode::Fix && results.has_failures() {
+        return None;
+    }
+    if !results.has_failures() && !results.cases.iter().any(super::Case::passed) {
+        let reason = refusal(Code::NoTests, format!("`{command}` ran no tests")).about(output());
+        return Some(
+            reason.remedy("Commit some tests, or set the command under [[suite]] in invigil.toml."),
+        );
+    }
+    if let Some(why) = &results.objection {
+        return Some(unusable(why).about(output()).remedy(remedy));
+    }
+    let caught = results.planted.iter().any(|case| case.outcome == Outcome::Failed);
+    if results.plants
+        && (results.planted.iter().any(super::Case::passed) || !caught && !results.has_failures())
+    {
+        return Some(unusable("a planted failing test was not reported as failed").remedy(
+            "Remove any filter on test names from the command, or set runner = \"exit-status\" to do without this check.",
+        ));
+    }
+    None
+}
