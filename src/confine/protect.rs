@@ -1,0 +1,137 @@
+//! Which parts of a workspace an agent cannot write, and which are the checkout's own.
+//!
+//! These mounts stop an agent early and tell it why. The check from outside is what decides.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::policy::{Class, Mode, Policy, is_tool_cache};
+use crate::sandbox::{Mount, Source};
+use crate::workspace::{Borrowed, Dropped, Snapshot, walk};
+
+/// Each mount adds to the start-up time, and more than linearly.
+const MOST_MOUNTS: usize = 500;
+
+/// The outermost of `folders`, which are sorted.
+fn outermost<'a>(folders: impl Iterator<Item = &'a Path>) -> Vec<&'a Path> {
+    let mut kept: Vec<&Path> = Vec::new();
+    for folder in folders {
+        if kept.last().is_none_or(|last| !folder.starts_with(last)) {
+            kept.push(folder);
+        }
+    }
+    kept
+}
+
+fn protected<'a>(policy: &Policy, snapshot: &'a Snapshot) -> Vec<&'a Path> {
+    let is_fixed =
+        |path: &Path| matches!(policy.paths.class(path), Class::Policy | Class::Verifier);
+    let is_tests =
+        |path: &Path| policy.mode == Mode::Refactor && policy.paths.class(path) == Class::Tests;
+    let folders = snapshot
+        .folders()
+        .filter(|folder| !folder.as_os_str().is_empty() && (is_fixed(folder) || is_tests(folder)));
+    let mut paths: Vec<&Path> = snapshot
+        .of_kind(|kind| kind.is_regular())
+        .filter(|file| is_fixed(file))
+        .chain(folders)
+        .collect();
+    paths.sort();
+    outermost(paths.into_iter()).into_iter().take(MOST_MOUNTS).collect()
+}
+
+/// For a disposable `tree` at the checkout's path.
+pub fn read_only(policy: &Policy, snapshot: &Snapshot, checkout: &Path, tree: &Path) -> Vec<Mount> {
+    // A folder of nothing but held-out tests is not in the tree.
+    let present = protected(policy, snapshot)
+        .into_iter()
+        .filter(|path| tree.join(path).canonicalize().is_ok_and(|real| real == tree.join(path)));
+    present.map(|path| Mount::private(checkout.join(path), tree.join(path), false)).collect()
+}
+
+/// Mounts that put the checkout's own folders over those of `tree`, with what is private in them covered.
+pub fn in_place(
+    policy: &Policy,
+    snapshot: &Snapshot,
+    checkout: &Path,
+    tree: &Path,
+    borrowed: &[Borrowed],
+    dropped: &Dropped<'_>,
+) -> Result<Vec<Mount>> {
+    let is_open = |path: &Path| match policy.paths.class(path) {
+        Class::Source => true,
+        Class::Tests | Class::Docs => policy.mode != Mode::Refactor,
+        _ => false,
+    };
+    let is_real = |path: &Path| {
+        checkout.join(path).canonicalize().is_ok_and(|real| real == checkout.join(path))
+    };
+    let files = snapshot.files();
+    let parents = files
+        .iter()
+        .filter(|file| policy.paths.class(file) == Class::Source)
+        .filter_map(|file| file.parent());
+    let mut folders: Vec<&Path> = snapshot
+        .folders()
+        .filter(|folder| is_open(folder))
+        .chain(parents)
+        .filter(|folder| is_real(folder))
+        .collect();
+    folders.sort();
+    let protected = protected(policy, snapshot);
+
+    let mut mounts = Vec::new();
+    for folder in outermost(folders.into_iter()) {
+        mounts.push(Mount::owned(checkout.join(folder), checkout.join(folder), true));
+        walk(&checkout.join(folder), |below, found| {
+            let path = folder.join(below);
+            let at = checkout.join(&path);
+            let is_tracked = snapshot.has_file(&path) || snapshot.has_folder(&path);
+            let class = policy.paths.class(&path);
+            let holds_source = || files.iter().any(|file| file.starts_with(&path) && is_open(file));
+            let is_fixed = is_tracked
+                && !is_open(&path)
+                && class != Class::Tests
+                && !(found.is_dir() && holds_source());
+            if path == Path::new(".git") {
+                mounts.extend(private_git(&at, tree, found.is_dir()));
+            } else if found.is_symlink()
+                || (!is_tracked && is_tool_cache(&path) && policy.paths.held_out.list().is_empty())
+            {
+                return Ok(false);
+            } else if let Some(item) =
+                borrowed.iter().find(|item| item.path.starts_with(&path) && !is_tracked)
+            {
+                // A borrowed folder gets a mount of its own; a borrowed file is the tree's copy.
+                if item.path != path || found.is_file() {
+                    mounts.push(Mount::private(at, tree.join(&path), true));
+                }
+            } else if class == Class::HeldOut
+                || path.ends_with(".git")
+                || (!is_tracked && dropped.covers(&path, found.is_dir()))
+            {
+                mounts.push(Mount::new(at, Source::Hidden));
+            } else if is_fixed || protected.contains(&path.as_path()) {
+                // From the tree, which has none of the checkout's ignored or held-out files.
+                mounts.push(Mount::private(at, tree.join(&path), false));
+            } else {
+                return Ok(true);
+            }
+            Ok(false)
+        })?;
+    }
+    Ok(mounts)
+}
+
+/// In a linked worktree `.git` is a file, which only a file can cover.
+fn private_git(at: &Path, tree: &Path, is_folder: bool) -> Vec<Mount> {
+    const ELSEWHERE: &str = "/run/invigil/git";
+    if is_folder {
+        return vec![Mount::private(at, tree.join(".git"), true)];
+    }
+    vec![
+        Mount::private(ELSEWHERE, tree.join(".git"), true),
+        Mount::new(at, Source::File(format!("gitdir: {ELSEWHERE}\n"))),
+    ]
+}

@@ -1,0 +1,138 @@
+//! The parts of a Linux system that every sandbox gets.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
+use std::{env, fs};
+
+use crate::host::toolchains::SYSTEM_FOLDERS;
+use crate::sandbox::{Mount, Source, USER_ID};
+
+/// Not the user's own path: Landlock could not keep a toolchain read-only below a writable home.
+pub const HOME: &str = "/home/invigil";
+
+/// The names in `/etc` start with one of these. The rest stays out, since that is where package
+/// managers and git keep their tokens.
+const CONFIGURATION: [&str; 25] = [
+    "alternatives",
+    "ld.so.c",
+    "ld-musl",
+    "localtime",
+    "timezone",
+    "os-release",
+    "debian_version",
+    "services",
+    "protocols",
+    "mime.types",
+    "magic",
+    "locale",
+    "terminfo",
+    "inputrc",
+    "fonts",
+    "ca-certificates",
+    "crypto-policies",
+    "python",
+    "perl",
+    "java",
+    "clang",
+    "postgresql-common",
+    "ImageMagick",
+    "shells",
+    "xml",
+];
+const OTHER_PATHS: [&str; 7] = [
+    "/etc/ssl/certs",
+    "/etc/ssl/cert.pem",
+    "/etc/ssl/openssl.cnf",
+    "/etc/pki/ca-trust",
+    "/etc/pki/tls/certs",
+    "/etc/pki/tls/openssl.cnf",
+    "/sys/devices/system/cpu",
+];
+const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
+/// Passed on from the launcher. They say how to show text, or which toolchain to use.
+const VARIABLES: [&str; 12] = [
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "LC_CTYPE",
+    "TZ",
+    "TERM",
+    "COLORTERM",
+    "NO_COLOR",
+    "RUSTUP_TOOLCHAIN",
+    "PYENV_VERSION",
+    "JAVA_HOME",
+    "CONDA_PREFIX",
+];
+
+pub fn mounts() -> Vec<Mount> {
+    let mut mounts = Vec::new();
+    for folder in SYSTEM_FOLDERS.map(Path::new) {
+        match fs::read_link(folder) {
+            Ok(target) => mounts.push(Mount::new(folder, Source::Link(target))),
+            Err(_) if folder.is_dir() => mounts.push(Mount::system(folder)),
+            Err(_) => {}
+        }
+    }
+    let in_etc = fs::read_dir("/etc").into_iter().flatten().flatten();
+    let wanted = in_etc.filter(|entry| {
+        CONFIGURATION
+            .iter()
+            .any(|start| entry.file_name().as_encoded_bytes().starts_with(start.as_bytes()))
+    });
+    mounts.extend(
+        wanted
+            .map(|entry| entry.path())
+            .chain(OTHER_PATHS.map(Into::into))
+            .filter(|path| path.exists())
+            .map(Mount::system),
+    );
+
+    let files = [
+        (
+            "/etc/passwd",
+            format!(
+                "root:x:0:0::/root:/bin/sh\ninvigil:x:{USER_ID}:{USER_ID}::{HOME}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"
+            ),
+        ),
+        ("/etc/group", format!("root:x:0:\ninvigil:x:{USER_ID}:\nnogroup:x:65534:\n")),
+        ("/etc/hosts", "127.0.0.1 localhost invigil\n::1 localhost\n".into()),
+        ("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n".into()),
+    ];
+    mounts.extend(files.map(|(path, text)| Mount::new(path, Source::File(text))));
+    mounts.extend(DEVICES.map(|name| Mount::new(Path::new("/dev").join(name), Source::Device)));
+    let links = [
+        ("fd", "/proc/self/fd"),
+        ("stdin", "/proc/self/fd/0"),
+        ("stdout", "/proc/self/fd/1"),
+        ("stderr", "/proc/self/fd/2"),
+        ("ptmx", "pts/ptmx"),
+    ];
+    mounts.extend(links.map(|(name, target)| {
+        Mount::new(Path::new("/dev").join(name), Source::Link(target.into()))
+    }));
+    mounts.extend(
+        ["/tmp", "/var/tmp", "/dev/shm"]
+            .map(|path| Mount::new(path, Source::Memory { mode: 0o1777 })),
+    );
+    mounts.extend([
+        Mount::new(HOME, Source::Memory { mode: 0o700 }),
+        Mount::new("/dev/pts", Source::Terminals),
+        Mount::new("/proc", Source::Proc),
+    ]);
+    mounts
+}
+
+pub fn variables() -> BTreeMap<OsString, OsString> {
+    let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+    let fixed = [
+        ("HOME", HOME),
+        ("USER", "invigil"),
+        ("LOGNAME", "invigil"),
+        ("SHELL", shell),
+        ("TMPDIR", "/tmp"),
+    ];
+    let passed = VARIABLES.iter().filter_map(|name| Some((name.into(), env::var_os(name)?)));
+    fixed.into_iter().map(|(name, value)| (name.into(), value.into())).chain(passed).collect()
+}

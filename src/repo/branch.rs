@@ -1,0 +1,72 @@
+//! Commits a patch to a new branch, leaving the working tree and the index alone.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::Repo;
+use crate::judge::{Kind, Patch};
+use crate::text::Untrusted;
+
+impl Repo {
+    pub fn check_new_branch(&self, name: &str) -> Result<()> {
+        let (reference, shown) = (format!("refs/heads/{name}"), Untrusted::new(name));
+        let valid = !name.starts_with('-')
+            && name != "HEAD"
+            && self.git(["check-ref-format", &reference]).output().is_ok();
+        ensure!(valid, "`{shown}` is not a valid branch name\nChoose another for --branch.");
+        let branches = self.git(["for-each-ref", "--format=%(refname)", "refs/heads"]).text()?;
+        let clashes = |other: &str| {
+            Path::new(other).starts_with(&reference) || Path::new(&reference).starts_with(other)
+        };
+        ensure!(
+            !branches.lines().any(clashes),
+            "the branch `{shown}` already exists, or clashes with one that does\nChoose another name for --branch."
+        );
+        Ok(())
+    }
+
+    /// `files` holds the base, whose attributes decide the filters. `index` is a path to use.
+    pub fn commit_to_branch(
+        &self,
+        name: &str,
+        base: &str,
+        patch: &Patch,
+        message: &str,
+        files: &Path,
+        index: &Path,
+    ) -> Result<()> {
+        let git = || self.git_aside(index, files);
+        git().args(["read-tree", base]).output()?;
+        let mut entries = Vec::new();
+        for change in &patch.changes {
+            let entry = match &change.new {
+                None => format!("0 {}", "0".repeat(base.len())),
+                Some(blob) => {
+                    let hash =
+                        git().args(["hash-object", "-w", "--stdin"]).input(blob.bytes.to_vec());
+                    let hash = if blob.kind == Kind::Link {
+                        hash
+                    } else {
+                        hash.args([Path::new("--path"), &change.path])
+                    };
+                    format!("{:o} {}", blob.kind.git_mode(), hash.text()?)
+                }
+            };
+            entries.extend(
+                [entry.as_bytes(), b"\t", change.path.as_os_str().as_bytes(), b"\0"].concat(),
+            );
+        }
+        git().args(["update-index", "-z", "--index-info"]).input(entries).output()?;
+        let tree = git().args(["write-tree"]).text()?;
+        let stand_in = ["-c", "user.name=invigil", "-c", "user.email=invigil@invigil.invalid"];
+        let author = if self.user().is_some() { &[][..] } else { &stand_in };
+        let commit = self
+            .git(author)
+            .args(["commit-tree", "--no-gpg-sign", "-p", base, "-m", message, &tree])
+            .text()?;
+        // The empty old value makes this fail if the branch has appeared meanwhile.
+        self.git(["update-ref", &format!("refs/heads/{name}"), &commit, ""]).output().map(drop)
+    }
+}

@@ -1,0 +1,202 @@
+//! The only code that touches the user's repository.
+//!
+//! It uses the git command, which alone handles every kind of checkout: reftable, SHA-256, split
+//! and sparse indexes, partial clones and content filters.
+
+mod apply;
+mod branch;
+mod export;
+mod git;
+mod private;
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+
+pub use apply::{Applied, Locked};
+pub use export::{Entry, Exported};
+use git::Git;
+pub use private::PrivateGit;
+
+use crate::host::Host;
+use crate::text::{Untrusted, shown};
+
+#[derive(Clone)]
+pub struct Repo {
+    /// The working tree's real path.
+    pub root: PathBuf,
+    git_dir: PathBuf,
+    /// Shared by all linked worktrees.
+    pub common_dir: PathBuf,
+    home: PathBuf,
+}
+
+fn path_of(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|byte| *byte == 0).filter(|field| !field.is_empty())
+}
+
+impl Repo {
+    pub fn open(host: &Host, folder: &Path) -> Result<Self> {
+        Self::at(&host.home, folder).map_err(|error| match crate::host::checkout_around(folder) {
+            Some(_) => error,
+            None => anyhow!(
+                "{} is not in a git repository\nRun invigil in your project's checkout, or make one with `git init` and a commit.",
+                shown(folder)
+            ),
+        })
+    }
+
+    fn at(home: &Path, folder: &Path) -> Result<Self> {
+        let ask = |option| -> Result<PathBuf> {
+            let line = Git::new(home, folder).args(["rev-parse", option]).output()?;
+            Ok(folder.join(path_of(line.strip_suffix(b"\n").unwrap_or(&line))).canonicalize()?)
+        };
+        Ok(Self {
+            root: ask("--show-toplevel")?,
+            git_dir: ask("--git-dir")?,
+            common_dir: ask("--git-common-dir")?,
+            home: home.into(),
+        })
+    }
+
+    fn git<S: AsRef<OsStr>>(&self, arguments: impl IntoIterator<Item = S>) -> Git {
+        Git::new(&self.home, &self.root).args(arguments)
+    }
+
+    pub fn setting(&self, key: &str) -> Option<String> {
+        self.git(["config", "--get", key]).text().ok()
+    }
+
+    fn is_shallow(&self) -> bool {
+        self.common_dir.join("shallow").exists()
+    }
+
+    /// The id of the commit that `revision` names.
+    pub fn commit(&self, revision: &str) -> Result<String> {
+        let found = self
+            .git([
+                "rev-parse",
+                "--verify",
+                "--quiet",
+                "--end-of-options",
+                &format!("{revision}^{{commit}}"),
+            ])
+            .text();
+        found.map_err(|_| {
+            let name = Untrusted::new(revision);
+            if revision == "HEAD" {
+                return anyhow!("this repository has no commits\nCommit the project first: git add -A && git commit");
+            }
+            let fetch = match revision.strip_prefix("origin/").map(Untrusted::new) {
+                _ if revision.contains(['~', '^']) && self.is_shallow() => "--unshallow".into(),
+                Some(branch) => format!("origin {branch}:refs/remotes/{name}"),
+                None if revision.len() >= 40 => format!("origin {name}"),
+                None => format!("origin {name}:{name}"),
+            };
+            anyhow!("there is no commit `{name}` in this repository\nIf the remote has it, run: git fetch {fetch}")
+        })
+    }
+
+    pub fn merge_base(&self, one: &str, other: &str) -> Result<String> {
+        match self.git(["merge-base", one, other]).text() {
+            Ok(commit) => Ok(commit),
+            Err(_) if self.is_shallow() => bail!(
+                "this shallow clone lacks the commit where the base and the head part\nRun: git fetch --unshallow"
+            ),
+            Err(_) => bail!(
+                "the base and the head share no history\nGive --base the branch that the head was made from."
+            ),
+        }
+    }
+
+    /// A regular file's bytes in a commit, or `None` if there is nothing at that path.
+    pub fn file_in(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        let listing = self.git(["ls-tree", commit, "--", path]).output()?;
+        match listing.as_slice() {
+            [] => Ok(None),
+            [b'1', b'0', b'0', ..] => {
+                self.git(["cat-file", "blob", &format!("{commit}:{path}")]).output().map(Some)
+            }
+            _ => bail!(
+                "{path} is not a regular file\nCommit the file itself, or pass it with --policy."
+            ),
+        }
+    }
+
+    /// What `git status` lists, each with whether it is untracked.
+    pub fn uncommitted(&self) -> Result<Vec<(PathBuf, bool)>> {
+        let status = self
+            .git([
+                "status",
+                "--porcelain",
+                "-z",
+                "--no-renames",
+                "--untracked-files=all",
+                "--ignore-submodules=untracked",
+            ])
+            .output()?;
+        Ok(fields(&status)
+            .filter_map(|entry| Some((path_of(entry.get(3..)?), entry.starts_with(b"??"))))
+            .collect())
+    }
+
+    /// Tracked files that a sparse checkout leaves out on purpose.
+    pub fn left_out(&self) -> Result<Vec<PathBuf>> {
+        if self.git(["config", "--bool", "core.sparseCheckout"]).text().ok().as_deref()
+            != Some("true")
+        {
+            return Ok(Vec::new());
+        }
+        let listing = self.git(["ls-files", "-t", "-z"]).output()?;
+        Ok(fields(&listing).filter_map(|entry| entry.strip_prefix(b"S ")).map(path_of).collect())
+    }
+
+    /// The ignore rules that are not in the tree, weakest first.
+    pub fn excludes(&self) -> Vec<u8> {
+        let configured = self
+            .git(["config", "--path", "core.excludesFile"])
+            .text()
+            .map(|path| self.root.join(path));
+        let config = std::env::var_os("XDG_CONFIG_HOME")
+            .map_or_else(|| self.home.join(".config"), PathBuf::from);
+        let files = [
+            configured.unwrap_or_else(|_| config.join("git/ignore")),
+            self.common_dir.join("info/exclude"),
+        ];
+        files.map(|file| fs::read(file).unwrap_or_default()).join(&b'\n')
+    }
+
+    /// The repository's object folder, and those it borrows from.
+    fn object_folders(&self) -> Result<Vec<PathBuf>> {
+        let mut folders = vec![
+            self.common_dir
+                .join("objects")
+                .canonicalize()
+                .context("the repository has no objects")?,
+        ];
+        let mut next = 0;
+        while let Some(folder) = folders.get(next).cloned() {
+            let listed = fs::read(folder.join("info/alternates")).unwrap_or_default();
+            for line in listed.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
+                let other = folder.join(path_of(line)).canonicalize().ok();
+                folders.extend(
+                    other.filter(|other| other.join("pack").is_dir() && !folders.contains(other)),
+                );
+            }
+            next += 1;
+        }
+        Ok(folders)
+    }
+
+    /// Who is at the keyboard, as git would sign a commit.
+    pub fn user(&self) -> Option<String> {
+        Some(format!("{} <{}>", self.setting("user.name")?, self.setting("user.email")?))
+    }
+}

@@ -1,0 +1,76 @@
+//! A commit's files, written out once. No sandbox ever sees this copy.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::Scratch;
+use super::walk::read_blob;
+use crate::judge::{Blob, Kind};
+use crate::repo::{Entry, Exported, Repo};
+use crate::text::shown;
+
+pub struct Snapshot {
+    pub commit: String,
+    pub folder: PathBuf,
+    /// A git index of the commit.
+    pub index: PathBuf,
+    pub(super) entries: Exported,
+    /// Every folder that holds a tracked path, the root too.
+    pub(super) folders: BTreeSet<PathBuf>,
+}
+
+impl Snapshot {
+    pub fn take(repo: &Repo, commit: &str, scratch: &Scratch) -> Result<Self> {
+        let (folder, index) = (scratch.path("base"), scratch.path("index"));
+        let entries = repo.export(commit, &folder, &index)?;
+        let parents: BTreeSet<&Path> =
+            entries.keys().flat_map(|path| path.ancestors().skip(1)).collect();
+        let mut folders: BTreeSet<PathBuf> = parents.into_iter().map(Into::into).collect();
+        folders.insert(PathBuf::new());
+        folders.extend(
+            entries
+                .iter()
+                .filter(|(_, entry)| entry.kind == Kind::Submodule)
+                .map(|(path, _)| path.clone()),
+        );
+        Ok(Self { commit: commit.into(), folder, index, entries, folders })
+    }
+
+    pub fn of_kind(&self, wanted: impl Fn(Kind) -> bool) -> impl Iterator<Item = &Path> {
+        self.entries
+            .iter()
+            .filter(move |(_, entry)| wanted(entry.kind))
+            .map(|(path, _)| path.as_path())
+    }
+
+    /// Files and links, sorted.
+    pub fn files(&self) -> Vec<&Path> {
+        self.of_kind(|kind| kind != Kind::Submodule).collect()
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.folders.iter().map(PathBuf::as_path)
+    }
+
+    pub fn has_folder(&self, path: &Path) -> bool {
+        self.folders.contains(path)
+    }
+
+    pub fn has_file(&self, path: &Path) -> bool {
+        self.entries.get(path).is_some_and(|entry| entry.kind != Kind::Submodule)
+    }
+
+    pub fn blob(&self, path: &Path) -> Result<Option<Blob>> {
+        self.entries.get(path).map(|entry| exported_blob(&self.folder, path, entry)).transpose()
+    }
+}
+
+pub(super) fn exported_blob(folder: &Path, path: &Path, entry: &Entry) -> Result<Blob> {
+    match entry.kind {
+        Kind::Submodule => Ok(Blob::new(Kind::Submodule, entry.object.as_bytes())),
+        kind => read_blob(&folder.join(path), kind)
+            .with_context(|| format!("git did not write out {}", shown(path))),
+    }
+}

@@ -1,0 +1,52 @@
+//! Walks a tree that may be hostile: without recursion, and without following a link.
+
+use std::fs::{self, Metadata, OpenOptions};
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::judge::{Blob, Kind};
+use crate::text::shown;
+
+/// Calls `visit` with each path below `root`, and enters the folders for which it returns true.
+pub fn walk(root: &Path, mut visit: impl FnMut(&Path, &Metadata) -> Result<bool>) -> Result<()> {
+    let mut pending = vec![PathBuf::new()];
+    while let Some(folder) = pending.pop() {
+        let full = root.join(&folder);
+        for entry in fs::read_dir(&full).with_context(|| format!("cannot read {}", shown(&full)))? {
+            let entry = entry?;
+            let (path, found) = (folder.join(entry.file_name()), entry.metadata()?);
+            if visit(&path, &found)? && found.is_dir() {
+                pending.push(path);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// `None` for a folder, pipe, socket or device.
+pub fn kind_of(found: &Metadata) -> Option<Kind> {
+    if found.is_symlink() {
+        Some(Kind::Link)
+    } else if found.is_file() {
+        Some(if found.permissions().mode() & 0o100 == 0 { Kind::File } else { Kind::Executable })
+    } else {
+        None
+    }
+}
+
+pub fn read_blob(path: &Path, kind: Kind) -> io::Result<Blob> {
+    if kind == Kind::Link {
+        return Ok(Blob::new(kind, fs::read_link(path)?.as_os_str().as_bytes()));
+    }
+    let mut bytes = Vec::new();
+    OpenOptions::new()
+        .read(true)
+        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
+        .open(path)?
+        .read_to_end(&mut bytes)?;
+    Ok(Blob::new(kind, bytes))
+}
