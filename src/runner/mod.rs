@@ -1,0 +1,277 @@
+//! Test runners: how each is detected, started, given a planted test, and read.
+
+mod cargo;
+mod exit_status;
+mod go;
+mod javascript;
+mod jest;
+mod junit;
+mod libtest;
+mod lines;
+mod nextest;
+mod node;
+mod npm;
+mod pytest;
+mod python;
+mod suites;
+mod unittest;
+mod vitest;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+pub use python::module_path;
+pub use suites::{suites, verifier};
+
+use crate::judge::{Case, Outcome, Results};
+use crate::policy::{Class, Paths, Suite};
+use crate::workspace::View;
+
+/// Where a test sandbox finds [`Invocation::kit`], read-only.
+pub const KIT: &str = "/run/invigil/kit";
+/// Where it writes files named `result*`.
+pub const OUT: &str = "/run/invigil/out";
+
+/// Within a language, the first that is detected is used.
+const RUNNERS: [&dyn Runner; 10] = [
+    &pytest::Pytest,
+    &unittest::Unittest,
+    &nextest::Nextest,
+    &cargo::Cargo,
+    &go::Go,
+    &vitest::Vitest,
+    &jest::Jest,
+    &node::Node,
+    &junit::Junit,
+    &exit_status::ExitStatus,
+];
+
+pub trait Runner: Sync {
+    /// The policy's name for it.
+    fn name(&self) -> &'static str;
+
+    /// The files that mark a project of its language.
+    fn manifests(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The suites to run, if the project uses this runner.
+    fn detect(&self, _project: &Project<'_>) -> Vec<Detected> {
+        Vec::new()
+    }
+
+    fn recognises(&self, _command: &[String]) -> bool {
+        false
+    }
+
+    /// Its own configuration files, as patterns from the suite's folder.
+    fn configuration(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    fn prepare(&self, job: &Job<'_>) -> Result<Invocation>;
+
+    /// An error says why the output is no result at all.
+    fn read(&self, job: &Job<'_>, output: &Output) -> Result<Results>;
+}
+
+pub fn named(name: &str) -> Result<&'static dyn Runner> {
+    RUNNERS.into_iter().find(|runner| runner.name() == name).context("no such runner")
+}
+
+/// One folder of a tree.
+#[derive(Clone, Copy)]
+pub struct Project<'a> {
+    pub view: &'a View<'a>,
+    pub paths: &'a Paths,
+    pub dir: &'a Path,
+}
+
+impl Project<'_> {
+    fn has(&self, name: &str) -> bool {
+        self.view.has(self.dir.join(name))
+    }
+
+    fn text(&self, name: &str) -> String {
+        self.view.text(self.dir.join(name))
+    }
+
+    /// Regular files below the folder, by their paths from the root.
+    fn files(&self) -> impl Iterator<Item = &Path> {
+        let is_regular = |path: &Path| self.view.kind(path).is_some_and(|kind| kind.is_regular());
+        self.view
+            .files()
+            .into_iter()
+            .filter(move |path| path.starts_with(self.dir) && is_regular(path))
+    }
+
+    fn test_files(&self) -> impl Iterator<Item = &Path> {
+        self.files().filter(|path| matches!(self.paths.class(path), Class::Tests | Class::HeldOut))
+    }
+}
+
+pub struct Detected {
+    pub command: Vec<String>,
+    pub setup: Option<String>,
+}
+
+impl Detected {
+    fn only(command: &[&str]) -> Vec<Self> {
+        vec![Self { command: words(command), setup: None }]
+    }
+}
+
+/// One run of one suite.
+pub struct Job<'a> {
+    pub suite: &'a Suite,
+    pub project: Project<'a>,
+    /// The tree's path in the sandbox.
+    pub root: &'a Path,
+    /// Unpredictable lower-case letters, which mark the planted tests' names.
+    pub token: &'a str,
+    /// Every result is needed, whatever the project says about stopping at the first failure.
+    pub keep_going: bool,
+    pub only: Selection<'a>,
+}
+
+/// A runner narrows the run to these as far as it can. The judge ignores any others.
+#[derive(Clone, Copy)]
+pub enum Selection<'a> {
+    All,
+    Files(&'a [PathBuf]),
+    Cases(&'a [Case]),
+}
+
+#[derive(Default)]
+pub struct Invocation {
+    pub command: Vec<String>,
+    /// Shell lines to run before and after the command.
+    pub before: String,
+    pub after: String,
+    /// Files for [`KIT`].
+    pub kit: Vec<(String, String)>,
+    /// Text to add at the end of files in the tree, which need not exist.
+    pub plants: Vec<(PathBuf, String)>,
+}
+
+pub struct Output {
+    pub status: i32,
+    /// Standard output and error.
+    pub log: String,
+    /// The files named `result*` in [`OUT`].
+    pub results: Vec<String>,
+}
+
+impl Job<'_> {
+    /// The files to run, for runners whose groups are files. Empty for all.
+    fn selected_files(&self, runs: impl Fn(&Path) -> bool) -> Vec<&Path> {
+        let mut files: Vec<&Path> = match self.only {
+            Selection::All => Vec::new(),
+            Selection::Files(files) => {
+                files.iter().map(PathBuf::as_path).filter(|path| runs(path)).collect()
+            }
+            Selection::Cases(cases) => cases.iter().map(|case| Path::new(&case.group)).collect(),
+        };
+        files.retain(|path| self.project.view.has(path) && path.starts_with(self.project.dir));
+        files.sort();
+        files.dedup();
+        files
+    }
+
+    /// Results with the planted tests set apart.
+    fn sorted(&self, cases: Vec<Case>) -> Results {
+        let (planted, cases) =
+            cases.into_iter().partition(|case| case.id.raw().to_lowercase().contains(self.token));
+        Results { cases, planted, plants: true, ..Results::default() }
+    }
+}
+
+/// Notes where the exit status and the results disagree.
+fn agree(mut results: Results, status: i32, planted_fails_the_run: bool) -> Results {
+    let planted_failed =
+        planted_fails_the_run && results.planted.iter().any(|case| case.outcome == Outcome::Failed);
+    let red = results.has_failures() || planted_failed;
+    if red && status == 0 {
+        results.broken.get_or_insert("it exited 0 though a test failed".into());
+    } else if !red && status != 0 {
+        results.objection.get_or_insert(format!("it exited {status} though no test failed"));
+    }
+    results
+}
+
+fn words(list: &[&str]) -> Vec<String> {
+    list.iter().map(|word| (*word).into()).collect()
+}
+
+fn file_name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// The words of a command, or of the last command in a shell line of the form `a && b`.
+fn last_command(command: &[String]) -> Vec<String> {
+    match shell_line(command) {
+        Some(line) if line.replace("&&", "").contains([';', '|', '&', '>', '\n', '#']) => {
+            Vec::new()
+        }
+        Some(line) => line.rsplit("&&").next().and_then(shlex::split).unwrap_or_default(),
+        None => command.to_vec(),
+    }
+}
+
+fn shell_line(command: &[String]) -> Option<&str> {
+    match command {
+        [shell, flag, line]
+            if ["sh", "bash"].contains(&file_name(Path::new(shell))) && flag == "-c" =>
+        {
+            Some(line)
+        }
+        _ => None,
+    }
+}
+
+/// Whether the command starts one of these programs, perhaps through a launcher such as `uv run`.
+fn starts(command: &[String], programs: &[&str]) -> bool {
+    const LAUNCHERS: [&str; 19] = [
+        "env",
+        "cross-env",
+        "timeout",
+        "nice",
+        "xvfb-run",
+        "uv",
+        "poetry",
+        "pdm",
+        "hatch",
+        "pipenv",
+        "coverage",
+        "npx",
+        "pnpm",
+        "yarn",
+        "node",
+        "c8",
+        "nyc",
+        "python",
+        "pypy",
+    ];
+    let words = last_command(command);
+    let mut names = words
+        .iter()
+        .filter(|word| !word.contains('='))
+        .map(|word| file_name(Path::new(word)))
+        .peekable();
+    let is_launched = names.peek().is_some_and(|first| {
+        LAUNCHERS.contains(&first.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+    });
+    names.take(if is_launched { usize::MAX } else { 1 }).any(|name| programs.contains(&name))
+}
+
+fn with_arguments(command: &[String], arguments: Vec<String>) -> Vec<String> {
+    match shell_line(command) {
+        Some(line) => vec![
+            command[0].clone(),
+            "-c".into(),
+            format!("{line} {}", crate::policy::CommandLine::Words(arguments).line()),
+        ],
+        None => [command.to_vec(), arguments].concat(),
+    }
+}

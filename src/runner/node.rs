@@ -1,0 +1,131 @@
+//! `node --test`, through a reporter.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::javascript::{self, is_module, must_fail};
+use super::{
+    Detected, Invocation, Job, KIT, OUT, Output, Project, Runner, agree, last_command, lines, npm,
+    shell_line, starts, with_arguments,
+};
+use crate::judge::{Case, Outcome, Results};
+
+pub struct Node;
+
+const ASSERTIONS: [&str; 8] = [
+    ".ok(0)",
+    ".equal(1, 2)",
+    ".strictEqual(1, 2)",
+    ".deepEqual([1], [2])",
+    ".deepStrictEqual([1], [2])",
+    ".throws(() => {})",
+    ".strict.equal(1, 2)",
+    ".strict.deepEqual([1], [2])",
+];
+
+impl Runner for Node {
+    fn name(&self) -> &'static str {
+        "node"
+    }
+
+    fn manifests(&self) -> &'static [&'static str] {
+        npm::MANIFESTS
+    }
+
+    fn detect(&self, project: &Project<'_>) -> Vec<Detected> {
+        let uses_it = || {
+            project.test_files().any(|path| {
+                javascript::is_script(path) && project.view.text(path).contains("node:test")
+            })
+        };
+        match npm::detect(project, self) {
+            found if found.is_empty() && uses_it() && !npm::has_test_script(project) => {
+                Detected::only(&["node", "--test"])
+            }
+            found => found,
+        }
+    }
+
+    fn recognises(&self, command: &[String]) -> bool {
+        starts(command, &["node", "tsx"])
+            && last_command(command).iter().any(|word| word == "--test")
+    }
+
+    fn prepare(&self, job: &Job<'_>) -> Result<Invocation> {
+        // Node takes options only before the files, and wants a destination for every reporter.
+        let own = [
+            format!("--test-reporter={KIT}/node.cjs"),
+            format!("--test-reporter-destination={OUT}/result"),
+            "--test-reporter=spec".into(),
+            "--test-reporter-destination=stdout".into(),
+        ];
+        let mut command = job.suite.command.clone();
+        command = match shell_line(&command) {
+            Some(line) => vec![
+                command[0].clone(),
+                "-c".into(),
+                with_reporters(line.split(' '), &own).join(" "),
+            ],
+            None => with_reporters(command.iter().map(String::as_str), &own),
+        };
+        if last_command(&job.suite.command).last().is_some_and(|word| word == "--test") {
+            command = with_arguments(
+                &command,
+                javascript::selected(job).iter().map(|path| format!("./{path}")).collect(),
+            );
+        }
+        let name = job.token;
+        let plants = javascript::plants(job, |path, text| {
+            let load = |alias: &str, module: &str| match is_module(path, text) {
+                true => format!("import {name}{alias} from \"node:{module}\";"),
+                false => format!("const {name}{alias} = require(\"node:{module}\");"),
+            };
+            let test = format!(
+                "{name}T(\"{name}\", {{ todo: true }}, {});",
+                must_fail(&format!("{name}A"), &ASSERTIONS)
+            );
+            vec![load("T", "test"), load("A", "assert"), test]
+        });
+        let kit = vec![
+            lines::job_file(job, &[]),
+            ("node.cjs".into(), include_str!("kit/node.cjs").into()),
+        ];
+        Ok(Invocation { command, kit, plants, ..Invocation::default() })
+    }
+
+    fn read(&self, job: &Job<'_>, output: &Output) -> Result<Results> {
+        let mut results = lines::read(job, output)?;
+        // A script of bare assertions is one test, which has passed if it got as far as the planted one.
+        let is_script = |text: String| text.contains("assert") && !text.contains("node:test");
+        let scripts: BTreeSet<&str> = results
+            .planted
+            .iter()
+            .map(|case| case.group.as_str())
+            .filter(|file| is_script(job.project.view.text(file)))
+            .collect();
+        let passed = scripts
+            .into_iter()
+            .filter(|file| !results.unloaded.iter().any(|unloaded| unloaded.covers(file)));
+        let passed: Vec<Case> =
+            passed.map(|file| Case::new(file, file, Outcome::Passed, "")).collect();
+        results.cases.extend(passed);
+        Ok(agree(results, output.status, false))
+    }
+}
+
+/// Puts `own` after `--test`, in place of the project's reporters.
+fn with_reporters<'a>(mut words: impl Iterator<Item = &'a str>, own: &[String]) -> Vec<String> {
+    let mut kept = Vec::new();
+    while let Some(word) = words.next() {
+        if !word.starts_with("--test-reporter") {
+            kept.push(word.to_owned());
+        } else if !word.contains('=') {
+            words.next();
+        }
+        if word == "--test" {
+            kept.extend_from_slice(own);
+        }
+    }
+    kept
+}

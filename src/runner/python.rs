@@ -1,0 +1,86 @@
+//! What pytest and unittest share.
+
+use std::path::{Path, PathBuf};
+
+use super::{Invocation, Job, KIT, Project, file_name, lines};
+use crate::workspace::View;
+
+pub const MANIFESTS: &[&str] = &[
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "tox.ini",
+    "pytest.ini",
+    "requirements.txt",
+    "manage.py",
+];
+
+fn is_test_file(path: &Path) -> bool {
+    let name = file_name(path);
+    name.ends_with(".py") && (name.starts_with("test") || name.ends_with("_test.py"))
+}
+
+pub fn test_files<'a>(project: &'a Project<'_>) -> Vec<&'a Path> {
+    project.test_files().filter(|path| is_test_file(path)).collect()
+}
+
+/// Whether every test is one that unittest would find, and nothing speaks of pytest.
+pub fn is_plain_unittest(project: &Project<'_>) -> bool {
+    let configuration = MANIFESTS.iter().chain(&["Makefile", "noxfile.py", "requirements-dev.txt"]);
+    let is_configured = project.has("pytest.ini")
+        || configuration.map(|name| project.text(name)).any(|text| text.contains("pytest"));
+    let texts: Vec<String> =
+        test_files(project).into_iter().map(|path| project.view.text(path)).collect();
+    let needs_pytest = |text: &String| {
+        let is_bare = |line: &str| {
+            line.starts_with("def test")
+                || line.starts_with("async def test")
+                || (line.starts_with("class Test") && !line.contains('('))
+        };
+        text.contains("import pytest") || text.contains("from pytest") || text.lines().any(is_bare)
+    };
+    let has_conftest = project.files().any(|path| path.ends_with("conftest.py"));
+    !is_configured
+        && !has_conftest
+        && !texts.iter().any(needs_pytest)
+        && texts.iter().any(|text| text.contains("TestCase"))
+}
+
+/// Runs the suite's command with `source` importable as `module`.
+pub fn invocation(job: &Job<'_>, module: &str, source: &str) -> Invocation {
+    let files = job
+        .selected_files(|path| file_name(path).ends_with(".py") && !path.ends_with("conftest.py"));
+    let mut kit = vec![lines::job_file(job, &files)];
+    for (name, source) in
+        [("invigil_probe", include_str!("kit/invigil_probe.py")), (module, source)]
+    {
+        // Compiled under a name that is no file, so that coverage tools do not count it.
+        let loader = format!(
+            "exec(compile(__import__('pathlib').Path('{KIT}/{name}.source').read_bytes(), '<invigil>', 'exec'))\n"
+        );
+        kit.extend([(format!("{name}.py"), loader), (format!("{name}.source"), source.into())]);
+    }
+    Invocation {
+        command: job.suite.command.clone(),
+        before: format!("export PYTHONPATH=\"{KIT}${{PYTHONPATH:+:$PYTHONPATH}}\"\n"),
+        kit,
+        ..Invocation::default()
+    }
+}
+
+/// The path that a module would have below `site-packages`.
+pub fn module_path(view: &View<'_>, path: &Path) -> Option<PathBuf> {
+    path.extension().filter(|ending| *ending == "py")?;
+    // Below `src`, a package needs no `__init__.py`.
+    let is_package = |folder: &Path| {
+        !folder.ends_with("src")
+            && !folder.as_os_str().is_empty()
+            && view.has(folder.join("__init__.py"))
+    };
+    let mut folders = path.ancestors().skip(1);
+    let top = folders
+        .clone()
+        .find(|folder| folder.ends_with("src"))
+        .or_else(|| folders.find(|folder| !is_package(folder)))?;
+    path.strip_prefix(top).ok().map(Into::into)
+}

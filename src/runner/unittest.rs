@@ -1,0 +1,55 @@
+//! unittest, through `sitecustomize`, so that `manage.py test` and other wrappers work too.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{
+    Detected, Invocation, Job, Output, Project, Runner, agree, last_command, lines, python, starts,
+};
+use crate::judge::Results;
+
+pub struct Unittest;
+
+impl Runner for Unittest {
+    fn name(&self) -> &'static str {
+        "unittest"
+    }
+
+    fn manifests(&self) -> &'static [&'static str] {
+        python::MANIFESTS
+    }
+
+    fn detect(&self, project: &Project<'_>) -> Vec<Detected> {
+        let files = python::test_files(project);
+        let Some(first) = files.first().and_then(|path| path.strip_prefix(project.dir).ok()) else {
+            return Vec::new();
+        };
+        if project.has("manage.py") {
+            return Detected::only(&["python3", "manage.py", "test"]);
+        }
+        // Discovery enters packages only, so it has to start in the folder above the first.
+        let mut folders = first.ancestors().skip(1);
+        let start = folders
+            .find(|folder| !project.view.has(project.dir.join(folder).join("__init__.py")))
+            .unwrap_or(Path::new(""));
+        match start.to_str() {
+            Some("") | None => Detected::only(&["python3", "-m", "unittest", "discover"]),
+            Some(start) => Detected::only(&["python3", "-m", "unittest", "discover", "-s", start]),
+        }
+    }
+
+    fn recognises(&self, command: &[String]) -> bool {
+        starts(command, &["unittest"])
+            || (starts(command, &["manage.py"])
+                && last_command(command).iter().any(|word| word == "test"))
+    }
+
+    fn prepare(&self, job: &Job<'_>) -> Result<Invocation> {
+        Ok(python::invocation(job, "sitecustomize", include_str!("kit/invigil_unittest.py")))
+    }
+
+    fn read(&self, job: &Job<'_>, output: &Output) -> Result<Results> {
+        Ok(agree(lines::read(job, output)?, output.status, false))
+    }
+}
