@@ -1,1 +1,29 @@
-fn main() {}
+//! invigil runs a coding agent in a sandbox, takes its patch, and judges it from outside.
+//!
+//! A module uses only those that come after it in `docs/architecture.md`.
+
+mod agent;
+mod cli;
+mod confine;
+mod gate;
+mod host;
+#[forbid(unsafe_code)]
+mod judge;
+#[forbid(unsafe_code)]
+mod policy;
+mod record;
+mod repo;
+mod runner;
+mod sandbox;
+mod syntax;
+mod text;
+mod workspace;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == sandbox::KEEPER_ARGUMENT) {
+        return sandbox::keep();
+    }
+    ExitCode::from(cli::main())
+}

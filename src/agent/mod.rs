@@ -1,0 +1,3 @@
+//! The rules that an agent is told.
+
+pub mod rules;

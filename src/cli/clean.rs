@@ -1,0 +1,58 @@
+//! `invigil clean`
+
+use std::time::SystemTime;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::screen::Screen;
+use super::{belongs_to, here, repository};
+use crate::policy::Span;
+use crate::record::{Record, Store};
+use crate::text::counted;
+use crate::workspace::Scratch;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Every repository's runs, not just this one's
+    #[arg(long)]
+    all: bool,
+    /// Only runs that started longer ago than this, such as 30d
+    #[arg(long, value_name = "TIME")]
+    older_than: Option<Span>,
+}
+
+pub fn main(arguments: &Arguments) -> Result<u8> {
+    let (folder, host) = here()?;
+    let repo = repository(&host, &folder)?;
+    let is_old = |started: &str| {
+        let age = humantime::parse_rfc3339(started)
+            .ok()
+            .and_then(|time| SystemTime::now().duration_since(time).ok());
+        arguments.older_than.is_none_or(|limit| age.is_some_and(|age| age > limit.0))
+    };
+    let is_chosen = |record: &Record| match record.report() {
+        Ok(report) => {
+            (arguments.all || repo.is_some() && belongs_to(repo.as_ref(), &report))
+                && is_old(&report.started)
+        }
+        Err(_) => arguments.all && arguments.older_than.is_none(),
+    };
+    let chosen: Vec<Record> = Store::of(&host)
+        .all()
+        .into_iter()
+        .filter(|record| !record.is_running() && is_chosen(record))
+        .collect();
+    let removed = counted(chosen.len(), "run");
+    chosen.into_iter().try_for_each(Record::remove)?;
+    let hint = if repo.is_none() && !arguments.all {
+        " Outside a repository, only --all removes runs."
+    } else {
+        ""
+    };
+    Screen::errors().say(format!(
+        "Removed {removed} and {}.{hint}",
+        counted(Scratch::sweep(&host)?, "abandoned workspace")
+    ));
+    Ok(0)
+}

@@ -1,0 +1,110 @@
+//! `invigil init`
+
+use std::fmt::Write as _;
+use std::fs::File;
+use std::io::Write as _;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use toml::Value;
+
+use super::here;
+use super::screen::Screen;
+use crate::gate::Setting;
+use crate::gate::pin::Base;
+use crate::policy::{FILE_NAME, Patterns, Policy, PolicyFile};
+use crate::repo::Repo;
+use crate::text::shown;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Print the policy's JSON schema, for an editor, and write nothing
+    #[arg(long)]
+    schema: bool,
+}
+
+pub fn main(arguments: &Arguments) -> Result<u8> {
+    if arguments.schema {
+        Screen::output().write(&PolicyFile::schema()?);
+        return Ok(0);
+    }
+    let (folder, host) = here()?;
+    let path = Repo::open(&host, &folder)?.root.join(FILE_NAME);
+    ensure!(
+        !path.exists() && !path.is_symlink(),
+        "{} already exists\nEdit it, or remove it to have it detected again.",
+        shown(&path)
+    );
+    // An empty policy, so that one which was committed and then removed has no say.
+    let base = Base::current(
+        &host,
+        &Setting { folder, policy: Some("/dev/null".into()), ..Setting::default() },
+    )?;
+    File::create_new(&path)?.write_all(written_down(&base.policy).as_bytes())?;
+    let lacking = if base.policy.suites.is_empty() {
+        " No tests were detected, so fill in its [[suite]]."
+    } else {
+        ""
+    };
+    Screen::errors().say(format!(
+        "Wrote {}.{lacking} Commit it: the policy is read from the base commit.",
+        shown(&path)
+    ));
+    Ok(0)
+}
+
+fn list<'a>(items: impl Iterator<Item = &'a str>) -> String {
+    let items: Vec<String> = items.map(|item| Value::from(item).to_string()).collect();
+    if items.iter().map(|item| item.len() + 2).sum::<usize>() < 88 {
+        return format!("[{}]", items.join(", "));
+    }
+    format!("[\n{}]", items.iter().flat_map(|item| ["    ", item, ",\n"]).collect::<String>())
+}
+
+fn written_down(policy: &Policy) -> String {
+    let paths = |patterns: &Patterns| list(patterns.list().iter().map(|pattern| pattern.as_str()));
+    let mut text = format!(
+        "# What invigil accepts in this repository. Every key is optional: what is left out is detected.\n\
+         schema = 1\n\n\
+         # refactor: existing source only. fix: red tests turn green. feature: new source with new tests.\n\
+         mode = \"{}\"\n\n\
+         # A folder stands for all below it, and `*` never crosses `/`. What no list matches is configuration.\n\
+         [paths]\n\
+         # What every mode may change.\nsource = {}\n\
+         # Tests, and their helpers and data. These win over source.\ntests = {}\n\
+         # What a fix or a feature may also change.\ndocs = {}\n\
+         # The scripts and runner configuration behind the test command.\nverifier = {}\n\
+         # Tests that the agent never sees.\nheld_out = []\n\
+         # Untracked paths of the checkout that the tests need. Writes to them are thrown away.\n{}borrow = {}\n",
+        policy.mode,
+        paths(&policy.paths.source),
+        paths(&policy.paths.tests),
+        paths(&policy.paths.docs),
+        paths(&policy.paths.verifier),
+        // An empty list would keep out an environment that is made later.
+        if policy.paths.borrow.list().is_empty() { "# " } else { "" },
+        paths(&policy.paths.borrow),
+    );
+    for suite in &policy.suites {
+        text += "\n[[suite]]\n";
+        let optional = [
+            ("name", Some(suite.name.clone()).filter(|_| policy.suites.len() > 1)),
+            ("dir", Some(suite.dir.to_string_lossy().into_owned()).filter(|dir| !dir.is_empty())),
+            ("setup", suite.setup.clone()),
+        ];
+        for (key, value) in optional {
+            text.extend(value.map(|value| format!("{key} = {}\n", Value::from(value))));
+        }
+        let _ = write!(
+            text,
+            "command = {}\nrunner = \"{}\"\ntimeout = \"{}\"\n# Tests whose results do not count.\nknown_failing = []\n",
+            list(suite.command.iter().map(String::as_str)),
+            suite.runner,
+            suite.timeout
+        );
+    }
+    if policy.suites.is_empty() {
+        text += "\n# [[suite]]\n# command = [\"make\", \"test\"]\n";
+    }
+    text
+}

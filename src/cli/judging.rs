@@ -1,0 +1,114 @@
+//! What `run` and `check` share: their options, and ending with a report whatever happens.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
+
+use anyhow::anyhow;
+use clap::Args;
+
+use super::progress::Progress;
+use super::screen::Screen;
+use super::{NOT_JUDGED, complain, github, here, verdict};
+use crate::gate::{self, Delivery, Origin, Setting, Task};
+use crate::record::{Journal, Outputs};
+use crate::sandbox::interrupt::{self, Interrupted};
+
+#[derive(Args)]
+pub struct JudgingOptions {
+    /// The commit to start from [default: HEAD]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    /// In fix mode, a red test that must turn green; the others may then stay red
+    #[arg(long, value_name = "TEST")]
+    must_pass: Vec<String>,
+    /// Hollow out each changed function in turn, and list those that no test notices
+    #[arg(long)]
+    probe: bool,
+    /// Write the verdict as JSON
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Write progress as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    events: Option<PathBuf>,
+}
+
+pub fn main(
+    options: JudgingOptions,
+    mut setting: Setting,
+    origin: Origin,
+    delivery: Delivery,
+) -> u8 {
+    let outputs = Outputs { report: options.report, events: options.events };
+    let is_check = !matches!(origin, Origin::Agent(_));
+    setting.base = options.base;
+    setting.own_files = outputs.report.iter().chain(&outputs.events).cloned().collect();
+    let mut task =
+        Task { setting, origin, must_pass: options.must_pass, probe: options.probe, delivery };
+
+    let mut progress = Progress::new();
+    let mut journal = Journal::new(&mut progress);
+    let attempt = AssertUnwindSafe(|| {
+        interrupt::catch()?;
+        // The identity comes first, since it decides whose files the outputs are.
+        let place = here();
+        journal.open(&outputs)?;
+        let (folder, host) = place?;
+        task.setting.folder = folder;
+        gate::run(&host, &task, &mut journal)
+    });
+    let result = panic::catch_unwind(attempt).unwrap_or_else(|_| {
+        Err(anyhow!("invigil itself failed\nPlease report the message above."))
+    });
+    let mut signal = None;
+    if let Err(error) = &result {
+        signal = error.downcast_ref::<Interrupted>().copied();
+        let reason = gate::reason_for(error);
+        journal.end(std::slice::from_ref(&reason), "stopped");
+        journal.report.conclude(vec![reason]);
+    }
+    let finished = journal.finish();
+
+    let (screen, report) = (Screen::errors(), &journal.report);
+    verdict::explain(screen, report);
+    verdict::next_step(report).into_iter().for_each(|line| screen.say(format!("\n{line}")));
+    if is_check {
+        github::publish(report);
+    }
+    match (signal, finished) {
+        (Some(Interrupted(signal)), _) => 128 + signal as u8,
+        (None, Ok(())) => verdict::exit_status(report),
+        (None, Err(error)) => {
+            complain(&error);
+            NOT_JUDGED
+        }
+    }
+}
+
+/// A script that misspells one option must not go on to read the last run's report.
+pub fn report_misuse(error: &clap::Error) -> u8 {
+    let words: Vec<_> = std::env::args_os().take_while(|word| word != "--").collect();
+    let file = |flag: &str| {
+        let joined = words
+            .iter()
+            .find_map(|word| word.to_str()?.strip_prefix(flag)?.strip_prefix('='))
+            .map(PathBuf::from);
+        joined.or_else(|| {
+            words
+                .windows(2)
+                .find(|pair| pair[0] == flag && !pair[1].as_encoded_bytes().starts_with(b"-"))
+                .map(|pair| pair[1].clone().into())
+        })
+    };
+    let mut progress = Progress::new();
+    let mut journal = Journal::new(&mut progress);
+    if here()
+        .and_then(|_| journal.open(&Outputs { report: file("--report"), events: file("--events") }))
+        .is_ok()
+    {
+        let cause =
+            crate::text::Untrusted::headline(error.to_string().trim_start_matches("error: "));
+        journal.report.conclude(vec![gate::reason_for(&anyhow!("{cause}\nSee --help."))]);
+        let _ = journal.finish();
+    }
+    NOT_JUDGED
+}

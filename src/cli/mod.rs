@@ -1,0 +1,130 @@
+//! Arguments and terminal output, one file per command. It decides nothing.
+
+mod apply;
+mod approve;
+mod check;
+mod clean;
+mod exec;
+mod github;
+mod init;
+mod judging;
+mod list;
+mod options;
+mod progress;
+mod rules;
+mod run;
+mod screen;
+mod show;
+mod verdict;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+
+use crate::host::Host;
+use crate::record::Report;
+use crate::repo::Repo;
+use screen::{Screen, Style};
+
+const NOT_JUDGED: u8 = 2;
+
+/// Runs a coding agent in a sandbox, takes its patch, and judges it from outside.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 accepted, 1 rejected, 2 not judged, 3 needs review, 4 accepted but not applied."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run an agent in the sandbox, judge its patch, and apply it if it is accepted
+    Run(run::Arguments),
+    /// Judge a patch made elsewhere; by default the checkout's own changes
+    Check(check::Arguments),
+    /// Run a command in the sandbox, with no verdict
+    Exec(exec::Arguments),
+    /// Write the detected policy to invigil.toml
+    Init(init::Arguments),
+    /// Print the rules that an agent is told, for AGENTS.md or .cursorrules
+    Rules(rules::Arguments),
+    /// List recorded runs
+    List(list::Arguments),
+    /// Show a run's verdict, changed tests, patch and logs
+    Show(show::Arguments),
+    /// Apply an accepted or approved run's patch to its checkout
+    Apply(apply::Arguments),
+    /// Record that you approve a patch that needs review
+    Approve(approve::Arguments),
+    /// Remove recorded runs, and what killed runs left behind
+    Clean(clean::Arguments),
+}
+
+pub fn main() -> u8 {
+    if let Some(level) =
+        std::env::var("INVIGIL_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok())
+    {
+        tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
+    }
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) => return misuse(&error),
+    };
+    let result = match command {
+        Command::Run(arguments) => return run::main(arguments),
+        Command::Check(arguments) => return check::main(arguments),
+        Command::Exec(arguments) => return exec::main(arguments),
+        Command::Init(arguments) => init::main(&arguments),
+        Command::Rules(arguments) => rules::main(arguments),
+        Command::List(arguments) => list::main(&arguments),
+        Command::Show(arguments) => show::main(&arguments),
+        Command::Apply(arguments) => apply::main(&arguments),
+        Command::Approve(arguments) => approve::main(&arguments),
+        Command::Clean(arguments) => clean::main(&arguments),
+    };
+    result.unwrap_or_else(|error| {
+        complain(&error);
+        NOT_JUDGED
+    })
+}
+
+fn misuse(error: &clap::Error) -> u8 {
+    let _ = error.print();
+    match std::env::args_os().nth(1).unwrap_or_default().to_str() {
+        _ if !error.use_stderr() => 0,
+        Some("exec") => exec::OWN_FAILURE,
+        Some("run" | "check") => judging::report_misuse(error),
+        _ => NOT_JUDGED,
+    }
+}
+
+fn complain(error: &anyhow::Error) {
+    let screen = Screen::errors();
+    screen.say(format!("{} {error:#}", screen.paint(Style::Bad, "error:")));
+}
+
+/// The current folder, and the host as its owner sees it.
+fn here() -> Result<(PathBuf, Host)> {
+    let folder =
+        std::env::current_dir().context("the current folder is gone; change to one that exists")?;
+    let host = Host::for_work_in(&folder)?;
+    Ok((folder, host))
+}
+
+/// The repository that the user is in, if any, with an interrupted apply finished.
+fn repository(host: &Host, folder: &std::path::Path) -> Result<Option<Repo>> {
+    let repo = Repo::open(host, folder).ok();
+    repo.iter().try_for_each(|repo| {
+        crate::gate::apply::resume(host, repo, &mut |message| Screen::errors().say(message))
+    })?;
+    Ok(repo)
+}
+
+/// Whether the run was made in this repository. Outside one, every run counts.
+fn belongs_to(repo: Option<&Repo>, report: &Report) -> bool {
+    repo.is_none_or(|repo| report.repository == Some(crate::text::shown(&repo.root)))
+}

@@ -1,0 +1,48 @@
+//! The options that several commands share.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::confine::Access;
+use crate::gate::Setting;
+use crate::policy::Mode;
+
+#[derive(Args)]
+pub struct PolicyOptions {
+    /// What the patch may contain [default: the policy's, or refactor]
+    #[arg(long, value_enum)]
+    mode: Option<Mode>,
+    /// Use this policy, not the base's invigil.toml
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Opening the host")]
+pub struct HostOptions {
+    /// Let the agent and the tests read a host path
+    #[arg(long, value_name = "PATH")]
+    read: Vec<PathBuf>,
+    /// Lend them a path, such as an ignored file; writes to it are thrown away
+    #[arg(long, value_name = "PATH")]
+    borrow: Vec<PathBuf>,
+    /// Pass a variable to the agent and the tests
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    test_env: Vec<String>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Opening the host")]
+pub struct AgentOptions {
+    /// Pass a variable to the agent alone
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    env: Vec<String>,
+}
+
+/// The folder is left for the caller to fill in.
+pub fn setting(policy: PolicyOptions, host: HostOptions, agent: AgentOptions) -> Setting {
+    let access =
+        Access { read: host.read, borrow: host.borrow, test_env: host.test_env, env: agent.env };
+    Setting { mode: policy.mode, policy: policy.policy, access, ..Setting::default() }
+}

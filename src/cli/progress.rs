@@ -1,0 +1,87 @@
+//! One line for each step, with a spinner while it runs if a person is watching.
+
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use super::screen::{Screen, Style};
+use crate::judge::Verdict;
+use crate::record::{Event, Observer, Step};
+
+const FRAMES: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+const ERASE_LINE: &str = "\r\x1b[K";
+
+pub struct Progress {
+    screen: Screen,
+    spinner: Option<(Sender<()>, JoinHandle<()>)>,
+}
+
+pub fn step_line(screen: Screen, step: &Step) -> String {
+    let mark = match step.verdict {
+        Verdict::Accepted => '✓',
+        Verdict::NeedsReview => '?',
+        Verdict::Rejected | Verdict::NotJudged => '✗',
+    };
+    let mark = screen.paint(Style::of(step.verdict), mark);
+    match step.step.as_str() {
+        "scope" => format!("{mark} {:<10} {}", step.step, step.summary),
+        name => format!(
+            "{mark} {name:<10} {:<30} {}",
+            step.summary,
+            screen.paint(Style::Faint, format!("{:>5.1}s", step.seconds))
+        ),
+    }
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        Self { screen: Screen::errors(), spinner: None }
+    }
+
+    fn spin(&mut self, step: String) {
+        let (screen, began) = (self.screen, Instant::now());
+        let (stop, stopped) = mpsc::channel();
+        let thread = thread::spawn(move || {
+            for frame in FRAMES.iter().cycle() {
+                screen.write(&format!(
+                    "{ERASE_LINE}{frame} {step:<10} {}",
+                    screen.paint(Style::Faint, format!("{}s", began.elapsed().as_secs()))
+                ));
+                if stopped.recv_timeout(Duration::from_millis(100))
+                    != Err(RecvTimeoutError::Timeout)
+                {
+                    break;
+                }
+            }
+            screen.write(ERASE_LINE);
+        });
+        self.spinner = Some((stop, thread));
+    }
+}
+
+impl Observer for Progress {
+    fn see(&mut self, event: &Event<'_>) {
+        if let Some((stop, thread)) = self.spinner.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
+        let screen = self.screen;
+        match event {
+            // The terminal is the agent's while it runs.
+            Event::StepStarted { step } if screen.is_live && *step != "agent" => {
+                self.spin((*step).into())
+            }
+            Event::StepFinished(step) => screen.say(step_line(screen, step)),
+            Event::Notice { message } => {
+                screen.say(screen.paint(Style::Faint, format!("  {message}")))
+            }
+            Event::Retrying { attempt, reasons } => {
+                reasons.iter().for_each(|reason| {
+                    screen.say(format!("\n{}", super::verdict::reason(screen, reason)))
+                });
+                screen.say(screen.paint(Style::Strong, format!("\nattempt {attempt}")));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! `invigil run`
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use clap::Args;
+
+use super::judging::{self, JudgingOptions};
+use super::options::{self, AgentOptions, HostOptions, PolicyOptions};
+use crate::gate::{Agent, Delivery, Origin};
+use crate::policy::Span;
+
+const UNATTENDED_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    policy: PolicyOptions,
+    #[command(flatten)]
+    judging: JudgingOptions,
+    /// Only record an accepted patch
+    #[arg(long)]
+    no_apply: bool,
+    /// Commit an accepted patch to a new branch, and leave the working tree alone
+    #[arg(long, value_name = "NAME", conflicts_with = "no_apply")]
+    branch: Option<String>,
+    /// The longest that one attempt may take [default: 30m, or no limit on a terminal]
+    #[arg(long, value_name = "TIME")]
+    agent_timeout: Option<Span>,
+    /// After a rejection, start the agent again from the base and tell it why
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    attempts: u16,
+    /// The agent's command
+    #[arg(value_name = "AGENT", required = true, last = true)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    host: HostOptions,
+    #[command(flatten)]
+    agent: AgentOptions,
+}
+
+pub fn main(arguments: Arguments) -> u8 {
+    let unattended = (!io::stdin().is_terminal()).then_some(UNATTENDED_TIMEOUT);
+    let timeout = arguments.agent_timeout.map(|span| span.0).or(unattended);
+    let agent = Agent { command: arguments.command, timeout, attempts: arguments.attempts.into() };
+    let delivery = match arguments.branch {
+        Some(name) => Delivery::Branch(name),
+        None if arguments.no_apply => Delivery::RecordOnly,
+        None => Delivery::Apply,
+    };
+    judging::main(
+        arguments.judging,
+        options::setting(arguments.policy, arguments.host, arguments.agent),
+        Origin::Agent(agent),
+        delivery,
+    )
+}

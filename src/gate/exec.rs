@@ -1,0 +1,131 @@
+//! The sandbox alone, with no verdict.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::Setting;
+use super::pin::Base;
+use crate::agent::rules::{self, RULES_FILE};
+use crate::confine::{self, Confinement, Draft, Role};
+use crate::host::config::Config;
+use crate::host::toolchains::Languages;
+use crate::host::{Host, checkout_around};
+use crate::policy::Class;
+use crate::sandbox::{self, Ending, Fallback, Mount, Source, Streams};
+use crate::text::shown;
+use crate::workspace::{Borrowed, Lent, Scratch, checkout_changes};
+
+pub struct Executed {
+    pub ending: Ending,
+    /// With `in_place`, the files whose changes were thrown away for lying outside the source.
+    pub discarded: Vec<PathBuf>,
+}
+
+pub fn run(
+    host: &Host,
+    setting: &Setting,
+    in_place: bool,
+    command: &[OsString],
+) -> Result<Executed> {
+    let top = checkout_around(&setting.folder)
+        .filter(|top| !host.holds_home(top) || *top == setting.folder);
+    ensure!(
+        !host.holds_home(top.unwrap_or(&setting.folder)),
+        "{} is the home folder or above it, and the sandbox would get all of it\nStart from a project's folder.",
+        shown(&setting.folder)
+    );
+    match top {
+        Some(_) => in_repository(host, setting, in_place, command),
+        None => in_folder(host, setting, in_place, command),
+    }
+}
+
+/// The workspace is the checkout as it stands, uncommitted changes too.
+fn in_repository(
+    host: &Host,
+    setting: &Setting,
+    in_place: bool,
+    command: &[OsString],
+) -> Result<Executed> {
+    let base = Base::current(host, setting)?;
+    let (checkout, policy, dropped) = (&base.repo.root, &base.policy, base.dropped());
+    let changes = checkout_changes(&base.repo, &base.snapshot, &dropped)?.changes;
+    let tree = base.tree(base.view().with(
+        changes.iter().filter(|change| policy.paths.class(&change.path) != Class::HeldOut),
+    ))?;
+    tree.refresh_index(&base.scratch)?;
+
+    let (confinement, command) = admitted(host, base.confinement.clone(), command, &setting.folder);
+    let below =
+        setting.folder.strip_prefix(checkout).ok().filter(|below| tree.folder.join(below).is_dir());
+    let mut draft =
+        confinement.draft(Role::Agent, below.unwrap_or(Path::new("")), &base.scratch, &[])?;
+    draft.mounts.push(Mount::private(checkout, &*tree.folder, true));
+    draft.mounts.extend(confine::read_only(policy, &base.snapshot, checkout, &tree.folder));
+    if in_place {
+        draft.mounts.extend(confine::in_place(
+            policy,
+            &base.snapshot,
+            checkout,
+            &tree.folder,
+            &confinement.borrowed,
+            &dropped,
+        )?);
+    }
+    draft.mounts.push(Mount::new(RULES_FILE, Source::File(rules::text(policy, None, &[]))));
+    draft.set("INVIGIL_RULES", RULES_FILE);
+    let ending = launch(host, &draft, command)?;
+    let discarded = if in_place { tree.touched(&dropped)? } else { Vec::new() };
+    Ok(Executed { ending, discarded })
+}
+
+fn in_folder(
+    host: &Host,
+    setting: &Setting,
+    in_place: bool,
+    command: &[OsString],
+) -> Result<Executed> {
+    let folder = &setting.folder;
+    let names = fs::read_dir(folder)?.flatten().map(|entry| PathBuf::from(entry.file_name()));
+    let venvs = names
+        .map(|path| Borrowed { path, lent: Lent::InPlace })
+        .filter(|item| item.is_venv(folder) || item.path == Path::new("node_modules"));
+    let languages =
+        Languages { rust: folder.join("Cargo.toml").exists(), go: folder.join("go.mod").exists() };
+    let access = setting.access.complete(&Config::load(host)?)?;
+    let (confinement, command) = admitted(
+        host,
+        Confinement::new(host, folder, venvs.collect(), languages, &access, &[])?,
+        command,
+        folder,
+    );
+    let scratch = Scratch::new(host)?;
+    let mut draft = confinement.draft(Role::Agent, Path::new(""), &scratch, &[])?;
+    if in_place {
+        draft.mounts.push(Mount::owned(folder, folder, true));
+    } else {
+        draft.lend(folder, true, Fallback::Copy, None, &scratch)?;
+    }
+    Ok(Executed { ending: launch(host, &draft, command)?, discarded: Vec::new() })
+}
+
+/// A program that is not found is left for the sandbox to report, as a shell would.
+fn admitted(
+    host: &Host,
+    mut confinement: Confinement,
+    command: &[OsString],
+    cwd: &Path,
+) -> (Confinement, Vec<OsString>) {
+    let mut command = command.to_vec();
+    if let Some(program) = confinement.admit(host, &command[0], cwd) {
+        command[0] = program;
+    }
+    (confinement, command)
+}
+
+fn launch(host: &Host, draft: &Draft, command: Vec<OsString>) -> Result<Ending> {
+    sandbox::start(&draft.plan(host, command), Streams { attached: true, log: None })?.wait(None)
+}

@@ -1,0 +1,74 @@
+//! Draws a patch as a diff that `git apply` takes. git2 does it in memory, apart from any repository.
+
+use std::os::unix::ffi::OsStrExt;
+
+use anyhow::Result;
+use git2::{DiffFormat, DiffOptions, Index, IndexEntry, IndexTime, Odb, Repository};
+
+use crate::judge::{Blob, Change, Kind, Patch};
+
+/// Lines added and removed. Both are 0 for a binary file.
+pub fn line_counts(change: &Change) -> Result<(usize, usize)> {
+    let [old, new] =
+        [&change.old, &change.new].map(|side| side.as_ref().map_or(&[][..], |blob| &blob.bytes));
+    let (_, added, removed) =
+        git2::Patch::from_buffers(old, None, new, None, None)?.line_stats()?;
+    Ok((added, removed))
+}
+
+pub fn render(patch: &Patch) -> Result<Vec<u8>> {
+    let objects = Odb::new()?;
+    objects.add_new_mempack_backend(1)?;
+    let repository = Repository::from_odb(objects)?;
+    let (mut old, mut new) = (Index::new()?, Index::new()?);
+    let mut text = Vec::new();
+    for change in &patch.changes {
+        for (index, side) in [(&mut old, &change.old), (&mut new, &change.new)] {
+            if let Some(blob) = side {
+                // git2 refuses a few names that Linux allows, such as `git~1`. The stored patch has them.
+                if index.add(&entry(&repository, change, blob)?).is_err() {
+                    text.extend(
+                        format!("# not shown: {}\n", crate::text::shown(&change.path)).bytes(),
+                    );
+                }
+            }
+        }
+    }
+    let mut options = DiffOptions::new();
+    options.show_binary(true).id_abbrev(40).old_prefix("a/").new_prefix("b/");
+    repository.diff_index_to_index(&old, &new, Some(&mut options))?.print(
+        DiffFormat::Patch,
+        |_, _, line| {
+            text.extend(['+', '-', ' '].contains(&line.origin()).then_some(line.origin() as u8));
+            text.extend(line.content());
+            true
+        },
+    )?;
+    Ok(text)
+}
+
+fn entry(repository: &Repository, change: &Change, blob: &Blob) -> Result<IndexEntry> {
+    let (id, mode) = match blob.kind {
+        Kind::Submodule => (
+            repository.blob(&[b"Subproject commit ", &*blob.bytes, b"\n"].concat())?,
+            Kind::File.git_mode(),
+        ),
+        kind => (repository.blob(&blob.bytes)?, kind.git_mode()),
+    };
+    let never = IndexTime::new(0, 0);
+    let path = change.path.as_os_str().as_bytes().to_vec();
+    Ok(IndexEntry {
+        ctime: never,
+        mtime: never,
+        dev: 0,
+        ino: 0,
+        mode,
+        uid: 0,
+        gid: 0,
+        file_size: blob.bytes.len() as u32,
+        id,
+        flags: 0,
+        flags_extended: 0,
+        path,
+    })
+}

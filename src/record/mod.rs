@@ -1,0 +1,57 @@
+//! Reports, events, and the store of runs.
+
+mod diff;
+mod events;
+mod journal;
+mod log;
+mod patches;
+mod report;
+mod store;
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+pub use diff::line_counts;
+pub use events::{Event, Observer, Step};
+pub use journal::{Journal, Outputs};
+pub use log::Log;
+pub use report::{Attempt, FileChange, Report, TestEdit};
+pub use store::{Record, Store};
+
+/// The version of reports, events, stored patches and approvals. A new field does not change it.
+pub const SCHEMA: u32 = 1;
+
+pub fn now() -> String {
+    humantime::format_rfc3339_millis(std::time::SystemTime::now()).to_string()
+}
+
+/// A reader sees the old file or the whole new one, even after a crash.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let partial = path.with_added_extension(format!("{}.partial", crate::text::random_hex(4)?));
+    let written = File::create_new(&partial)
+        .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_data()))
+        .and_then(|()| fs::rename(&partial, path));
+    if written.is_err() {
+        let _ = fs::remove_file(&partial);
+    }
+    written
+}
+
+fn json(value: &impl serde::Serialize) -> io::Result<Vec<u8>> {
+    let mut bytes = serde_json::to_vec_pretty(value)?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}
+
+/// Reads a stored file, refusing one that a later release wrote in a format this one lacks.
+fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
+    use anyhow::Context;
+    let name = crate::text::shown(path);
+    let value: serde_json::Value =
+        serde_json::from_slice(&fs::read(path).with_context(|| format!("cannot read {name}"))?)
+            .with_context(|| format!("{name} is damaged"))?;
+    anyhow::ensure!(value["schema"] == SCHEMA, "{name} is in a newer format\nUpgrade invigil.");
+    serde_json::from_value(value)
+        .with_context(|| format!("{name} is damaged, or was written by a newer invigil"))
+}

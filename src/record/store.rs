@@ -1,0 +1,139 @@
+//! The records of past runs, one folder each.
+
+use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{Report, SCHEMA, json, now, read_json, write_atomically};
+use crate::host::{Host, create_private};
+use crate::text::{Untrusted, hex, shown};
+use crate::workspace::remove_tree;
+
+pub struct Store {
+    root: PathBuf,
+}
+
+pub struct Record {
+    pub id: String,
+    pub folder: PathBuf,
+    /// Held by the run that is writing it.
+    _lock: Option<File>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Approval {
+    schema: u32,
+    pub patch_hash: String,
+    pub by: Untrusted,
+    pub time: String,
+}
+
+impl Store {
+    pub fn of(host: &Host) -> Self {
+        Self { root: host.state.clone() }
+    }
+
+    pub(super) fn create(&self, id: &str) -> Result<Record> {
+        let folder = self.root.join("runs").join(id);
+        create_private(&self.root.join("runs"))?;
+        fs::create_dir(&folder).with_context(|| format!("cannot create {}", shown(&folder)))?;
+        let lock = File::open(&folder)?;
+        lock.lock()?;
+        fs::create_dir(folder.join("logs"))?;
+        Ok(Record { id: id.into(), folder, _lock: Some(lock) })
+    }
+
+    pub fn all(&self) -> Vec<Record> {
+        let folders = fs::read_dir(self.root.join("runs")).into_iter().flatten().flatten();
+        folders
+            .map(|entry| Record {
+                id: entry.file_name().to_string_lossy().into(),
+                folder: entry.path(),
+                _lock: None,
+            })
+            .collect()
+    }
+
+    /// By its id, or the start of it.
+    pub fn find(&self, id: &str) -> Result<Record> {
+        let mut found: Vec<Record> = self
+            .all()
+            .into_iter()
+            .filter(|record| !id.is_empty() && record.id.starts_with(id))
+            .collect();
+        match (found.pop(), found.is_empty()) {
+            (Some(record), true) => Ok(record),
+            (Some(_), false) => bail!(
+                "several runs start with `{}`\nGive more of the id; `invigil list` shows them.",
+                Untrusted::new(id)
+            ),
+            (None, _) => {
+                bail!("there is no run `{}`\n`invigil list` shows the runs.", Untrusted::new(id))
+            }
+        }
+    }
+
+    /// The file that names the run being applied to a checkout, for as long as that takes.
+    pub fn applying(&self, checkout: &Path) -> PathBuf {
+        self.root.join(format!(
+            "applying-{}",
+            hex(&Sha256::digest(checkout.as_os_str().as_bytes())[..8])
+        ))
+    }
+}
+
+impl Record {
+    pub fn report(&self) -> Result<Report> {
+        read_json(&self.folder.join("report.json"))
+    }
+
+    pub fn save_report(&self, report: &Report) -> Result<()> {
+        write_atomically(&self.folder.join("report.json"), &json(report)?)
+            .with_context(|| format!("cannot write the record in {}", shown(&self.folder)))
+    }
+
+    /// A path for the next log. The numbers keep them in order.
+    pub fn log_path(&self, name: &str) -> PathBuf {
+        let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        self.folder.join(format!("logs/{:02}-{name}.log", self.logs().len() + 1))
+    }
+
+    pub fn logs(&self) -> Vec<PathBuf> {
+        let mut logs: Vec<PathBuf> = fs::read_dir(self.folder.join("logs"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect();
+        logs.sort();
+        logs
+    }
+
+    pub fn is_running(&self) -> bool {
+        File::open(&self.folder).is_ok_and(|folder| folder.try_lock_shared().is_err())
+    }
+
+    pub fn approve(&self, patch_hash: &str, by: &str) -> Result<()> {
+        let approval = Approval {
+            schema: SCHEMA,
+            patch_hash: patch_hash.into(),
+            by: Untrusted::new(by),
+            time: now(),
+        };
+        Ok(write_atomically(&self.folder.join("approval.json"), &json(&approval)?)?)
+    }
+
+    /// The approval of this very patch, if there is one.
+    pub fn approval(&self, report: &Report) -> Option<Approval> {
+        let approval: Approval = read_json(&self.folder.join("approval.json")).ok()?;
+        (report.patch_hash.as_ref() == Some(&approval.patch_hash)).then_some(approval)
+    }
+
+    pub fn remove(self) -> Result<()> {
+        remove_tree(&self.folder).with_context(|| format!("cannot remove {}", shown(&self.folder)))
+    }
+}
