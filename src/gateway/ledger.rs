@@ -1,0 +1,165 @@
+//! Keeps the account of one sandbox's traffic, and holds it against the budget.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use hyper::StatusCode;
+
+use super::provider::Reading;
+use super::traffic::{Exchange, Halt, Refusal, Settings, Traffic};
+use crate::text::Untrusted;
+
+/// The agent chooses what is refused, so both the list and its entries are bounded.
+const MAX_REFUSALS: usize = 100;
+const MAX_TEXT: usize = 300;
+/// A provider that keeps a request waiting this long, without even a status, is failing.
+const SILENCE: Duration = Duration::from_secs(60);
+
+/// News from the gateway's thread, as it happens.
+pub enum Notice {
+    Exchange(Exchange),
+    /// Given once for each target.
+    Refusal(Refusal),
+    /// The sandbox must be ended now: agents retry a refused request for minutes.
+    Halt,
+}
+
+pub type Observer = Box<dyn Fn(Notice) + Send + Sync>;
+
+pub(super) struct Ledger {
+    pub budget: Option<u64>,
+    observer: Observer,
+    account: Mutex<Account>,
+}
+
+#[derive(Default)]
+struct Account {
+    traffic: Traffic,
+    /// Tokens used in the whole run, replies still under way included.
+    spent: u64,
+    any_succeeded: bool,
+}
+
+impl Ledger {
+    pub fn new(budget: Option<u64>, spent: u64, observer: Observer) -> Arc<Self> {
+        let account = Mutex::new(Account { spent, ..Account::default() });
+        Arc::new(Self { budget, observer, account })
+    }
+
+    pub fn is_halted(&self) -> bool {
+        self.account().traffic.halt.is_some()
+    }
+
+    pub fn refuse(&self, target: &str, allow_with: Option<String>) {
+        let target = clip(target);
+        let refused = &mut self.account().traffic.refused;
+        if let Some(known) = refused.iter_mut().find(|known| known.target == target) {
+            known.count += 1;
+        } else if refused.len() < MAX_REFUSALS {
+            let refusal = Refusal { target, allow_with: allow_with.map(Untrusted::new), count: 1 };
+            (self.observer)(Notice::Refusal(refusal.clone()));
+            refused.push(refusal);
+        }
+    }
+
+    pub fn open(self: &Arc<Self>, model: &str, settings: Settings) -> Entry {
+        Entry {
+            ledger: Arc::clone(self),
+            exchange: Exchange { model: clip(model), settings, ..Exchange::default() },
+            started: Instant::now(),
+            gave_up: false,
+        }
+    }
+
+    pub fn take(&self) -> Traffic {
+        std::mem::take(&mut self.account().traffic)
+    }
+
+    fn halt(&self, account: &mut Account, why: Halt) {
+        if account.traffic.halt.is_none() {
+            account.traffic.halt = Some(why);
+            (self.observer)(Notice::Halt);
+        }
+    }
+
+    fn account(&self) -> MutexGuard<'_, Account> {
+        self.account.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// An exchange under way. It is booked when dropped, so that none is lost however it ends.
+pub(super) struct Entry {
+    ledger: Arc<Ledger>,
+    exchange: Exchange,
+    started: Instant,
+    /// The provider itself said that this reply is a failure.
+    gave_up: bool,
+}
+
+impl Entry {
+    pub fn note_status(&mut self, status: StatusCode) {
+        self.exchange.status = Some(status.as_u16());
+        if !status.is_success() {
+            self.note_error(&format!("it answered {status}"));
+        }
+    }
+
+    pub fn note_reading(&mut self, reading: &Reading) {
+        if let Some(model) = &reading.model {
+            self.exchange.model = clip(model);
+        }
+        if reading.failed {
+            self.gave_up = true;
+            self.note_error("it ended its reply with an error");
+        }
+        self.exchange.metered = reading.finished && reading.tokens.is_some();
+        let Some(tokens) = reading.tokens else { return };
+        let before = std::mem::replace(&mut self.exchange.tokens, tokens);
+        let mut account = self.ledger.account();
+        account.spent = account.spent.saturating_sub(before.total()).saturating_add(tokens.total());
+        if let Some(budget) = self.ledger.budget.filter(|&budget| account.spent > budget) {
+            self.ledger.halt(&mut account, Halt::OverBudget { budget });
+        }
+    }
+
+    pub fn note_error(&mut self, error: &str) {
+        self.exchange.error.get_or_insert_with(|| clip(error));
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        let waited = self.started.elapsed();
+        let ledger = Arc::clone(&self.ledger);
+        let mut account = ledger.account();
+        if self.exchange.status.is_none() && (waited > SILENCE || !account.any_succeeded) {
+            self.note_error("it did not answer");
+        }
+        let mut exchange = std::mem::take(&mut self.exchange);
+        exchange.seconds = waited.as_millis() as f64 / 1000.0;
+
+        if exchange.has_success_status() && exchange.error.is_none() {
+            account.any_succeeded = true;
+            account.traffic.outage = None;
+        } else if exchange.error.is_some() {
+            // Once a request has succeeded, one that is malformed or too long is the agent's own.
+            // Before that, the likely cause is a bad key, URL or model, or an empty account.
+            let agents_fault =
+                account.any_succeeded && matches!(exchange.status, Some(400 | 404 | 413 | 422));
+            account.traffic.outage = exchange.error.clone().filter(|_| !agents_fault);
+        }
+        if ledger.budget.is_some()
+            && exchange.has_success_status()
+            && !exchange.metered
+            && !self.gave_up
+        {
+            ledger.halt(&mut account, Halt::Unmetered);
+        }
+        (ledger.observer)(Notice::Exchange(exchange.clone()));
+        account.traffic.exchanges.push(exchange);
+    }
+}
+
+fn clip(text: &str) -> Untrusted {
+    Untrusted::new(text.chars().take(MAX_TEXT).collect::<String>())
+}

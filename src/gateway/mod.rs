@@ -1,0 +1,167 @@
+//! The only way out of a sandbox: it forwards requests to a model, holds the key and counts tokens.
+//!
+//! The launcher serves listeners that were bound on the sandbox's loopback, and dials from the host's
+//! network. One port is both the provider's stand-in and an HTTP proxy; any others are forwarded ports.
+
+mod coding;
+mod dial;
+mod hosts;
+mod ledger;
+mod mask;
+mod meter;
+pub mod provider;
+mod proxy;
+mod relay;
+mod reply;
+mod request;
+mod server;
+mod traffic;
+mod upstream;
+
+use std::collections::BTreeSet;
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+pub use dial::CA_VARIABLES;
+pub use hosts::Host;
+pub use ledger::Notice;
+pub use provider::Provider;
+pub use server::Serving;
+pub use traffic::{Exchange, Halt, Refusal, Settings, Traffic, Usage};
+
+use dial::Dialer;
+use ledger::Ledger;
+use upstream::Upstream;
+
+/// What the agent holds in place of the key.
+pub const DUMMY_KEY: &str = "invigil-holds-the-real-key";
+/// Below the ephemeral range, and no well-known service's.
+const FIRST_PORT: u16 = 28417;
+
+/// What the user has opened.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub provider: Option<&'static Provider>,
+    pub base_url: Option<String>,
+    pub token_budget: Option<u64>,
+    pub server_tools: bool,
+    pub hosts: Vec<Host>,
+    pub forwarded: BTreeSet<u16>,
+}
+
+/// Checked settings, from which any number of sandboxes can be served.
+#[derive(Clone)]
+pub struct Gateway {
+    upstream: Option<Arc<Upstream>>,
+    dialer: Arc<Dialer>,
+    budget: Option<u64>,
+    server_tools: bool,
+    hosts: Vec<Host>,
+    forwarded: BTreeSet<u16>,
+}
+
+impl Gateway {
+    /// Finds the key and the host's network settings. Connects to nothing.
+    pub fn new(options: Options) -> Result<Self> {
+        for (flag, given) in [
+            ("--base-url", options.base_url.is_some()),
+            ("--token-budget", options.token_budget.is_some()),
+            ("--allow-server-tools", options.server_tools),
+        ] {
+            ensure!(
+                !given || options.provider.is_some(),
+                "{flag} needs a provider\nAdd --provider."
+            );
+        }
+        let dialer = Dialer::from_env();
+        let upstream = options
+            .provider
+            .map(|provider| Upstream::new(provider, options.base_url.as_deref(), &dialer));
+        Ok(Self {
+            upstream: upstream.transpose()?.map(Arc::new),
+            dialer: Arc::new(dialer),
+            budget: options.token_budget,
+            server_tools: options.server_tools,
+            hosts: options.hosts,
+            forwarded: options.forwarded,
+        })
+    }
+
+    /// The provider, and the URL that its requests go to.
+    pub fn destination(&self) -> Option<(&'static Provider, &str)> {
+        self.upstream.as_ref().map(|upstream| (upstream.provider, upstream.url.as_str()))
+    }
+
+    /// The ports to bind on the sandbox's loopback.
+    pub fn ports(&self) -> Vec<u16> {
+        let own = self.is_open().then(|| self.port());
+        self.forwarded.iter().copied().chain(own).collect()
+    }
+
+    /// The gateway's address inside the sandbox.
+    pub fn origin(&self) -> String {
+        format!("http://127.0.0.1:{}", self.port())
+    }
+
+    /// The variables that lead programs in the sandbox to the gateway.
+    pub fn variables(&self) -> Vec<(&'static str, String)> {
+        let mut variables = Vec::new();
+        if self.is_open() {
+            // Also with no host allowed: a refusal can then be reported, with its remedy.
+            variables.extend(
+                ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"]
+                    .map(|name| (name, self.origin())),
+            );
+            variables.extend(
+                ["NO_PROXY", "no_proxy"].map(|name| (name, "localhost,127.0.0.1,::1".into())),
+            );
+        }
+        if !self.hosts.is_empty() {
+            variables.push(("NODE_USE_ENV_PROXY", "1".into()));
+        }
+        if let Some(upstream) = &self.upstream {
+            let provider = upstream.provider;
+            // Claude Code shapes its requests by the kind of credential it believes it has.
+            let key = match upstream.source.variable {
+                provider::SUBSCRIPTION_TOKEN => provider::SUBSCRIPTION_TOKEN,
+                _ => provider.key_variable(),
+            };
+            variables.push((key, DUMMY_KEY.into()));
+            variables.push((provider.url_variable, self.origin() + provider.url_suffix));
+        }
+        variables
+    }
+
+    /// Whether `name` is a variable in which the host may keep this provider's key.
+    pub fn guards(&self, name: &str) -> bool {
+        self.destination()
+            .is_some_and(|(provider, _)| provider.keys.iter().any(|key| key.variable == name))
+    }
+
+    /// Serves one sandbox. `spent` is what earlier attempts have taken from the budget.
+    pub fn serve(
+        &self,
+        listeners: Vec<TcpListener>,
+        spent: u64,
+        observer: impl Fn(Notice) + Send + Sync + 'static,
+    ) -> Result<Serving> {
+        Serving::start(self, listeners, Ledger::new(self.budget, spent, Box::new(observer)))
+    }
+
+    fn is_open(&self) -> bool {
+        self.upstream.is_some() || !self.hosts.is_empty()
+    }
+
+    fn port(&self) -> u16 {
+        (FIRST_PORT..=u16::MAX).find(|port| !self.forwarded.contains(port)).unwrap_or(FIRST_PORT)
+    }
+}
+
+/// Serves a test run, which gets forwarded ports and nothing else.
+pub fn forward(listeners: Vec<TcpListener>) -> Result<Serving> {
+    let ports = listeners.iter().map(|listener| Ok(listener.local_addr()?.port()));
+    let options = Options { forwarded: ports.collect::<Result<_>>()?, ..Options::default() };
+    Gateway::new(options)?.serve(listeners, 0, drop)
+}

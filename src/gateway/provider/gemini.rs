@@ -1,0 +1,93 @@
+//! Google's Gemini API.
+
+use serde_json::Value;
+
+use super::{Endpoint, KeySource, Provider, Reading, fold, members, optional};
+use crate::gateway::traffic::Tokens;
+
+pub static GEMINI: Provider = Provider {
+    name: "gemini",
+    models: &["google/", "gemini", "flash"],
+    default_url: "https://generativelanguage.googleapis.com",
+    url_variable: "GOOGLE_GEMINI_BASE_URL",
+    url_suffix: "",
+    keys: &[
+        KeySource { variable: "GEMINI_API_KEY", header: "x-goog-api-key", prefix: "" },
+        KeySource { variable: "GOOGLE_API_KEY", header: "x-goog-api-key", prefix: "" },
+    ],
+    headers: &["x-goog-api-client"],
+    endpoint,
+    settings: &[
+        "generationConfig/maxOutputTokens",
+        "generationConfig/seed",
+        "generationConfig/temperature",
+        "generationConfig/thinkingConfig",
+        "generationConfig/topK",
+        "generationConfig/topP",
+    ],
+    opaque: &["args", "functiondeclarations", "response", "responsejsonschema", "responseschema"],
+    server_side,
+};
+
+fn endpoint(path: &str) -> Option<Endpoint> {
+    let (version, call) = path.split_once("/models/")?;
+    let (model, method) = call.split_once(':')?;
+    let plain = model.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
+    if !plain || model.is_empty() || !["/v1", "/v1beta", "/v1alpha"].contains(&version) {
+        return None;
+    }
+    let endpoint = match method {
+        "generateContent" => Endpoint::billed(read_whole),
+        "streamGenerateContent" => Endpoint::billed(read_chunk),
+        "countTokens" => Endpoint::FREE,
+        _ => return None,
+    };
+    Some(Endpoint { model: Some(model.to_owned()), ..endpoint })
+}
+
+fn server_side(name: &str, value: &Value) -> Option<String> {
+    match name {
+        _ if value.is_null() => None,
+        "tools" => members(value)
+            .iter()
+            .filter_map(Value::as_object)
+            .flatten()
+            .filter(|(_, tool)| !tool.is_null())
+            .find(|(kind, _)| {
+                !["functiondeclarations", "computeruse"].contains(&fold(kind).as_str())
+            })
+            .map(|(kind, _)| format!("the tool {kind}")),
+        "filedata" => Some("a file by URL".into()),
+        "cachedcontent" => Some("stored content, which may hold tools".into()),
+        _ => None,
+    }
+}
+
+fn read_whole(document: &Value, reading: &mut Reading) {
+    read_chunk(document, reading);
+    reading.finished = true;
+}
+
+fn read_chunk(document: &Value, reading: &mut Reading) {
+    reading.note_model(&document["modelVersion"]);
+    reading.failed |= !document["error"].is_null();
+    reading.finished |= document["promptFeedback"]["blockReason"].is_string()
+        || members(&document["candidates"])
+            .iter()
+            .any(|candidate| candidate["finishReason"].is_string());
+    if document["usageMetadata"].is_object() {
+        reading.tokens = tokens(&document["usageMetadata"]);
+    }
+}
+
+fn tokens(usage: &Value) -> Option<Tokens> {
+    let cache_read = optional(&usage["cachedContentTokenCount"])?;
+    let prompt = usage["promptTokenCount"].as_u64()?.checked_sub(cache_read)?;
+    Some(Tokens {
+        input: prompt.checked_add(optional(&usage["toolUsePromptTokenCount"])?)?,
+        cache_read,
+        cache_write: 0,
+        output: optional(&usage["candidatesTokenCount"])?
+            .checked_add(optional(&usage["thoughtsTokenCount"])?)?,
+    })
+}
