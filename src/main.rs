@@ -6,6 +6,7 @@ mod agent;
 mod cli;
 mod confine;
 mod gate;
+mod gateway;
 mod host;
 #[forbid(unsafe_code)]
 mod judge;

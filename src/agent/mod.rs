@@ -1,3 +1,5 @@
-//! The rules that an agent is told.
+//! Presets for known agents, their home folder, and the rules that they are told.
 
+pub mod home;
+pub mod presets;
 pub mod rules;

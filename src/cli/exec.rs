@@ -51,7 +51,8 @@ fn execute(arguments: Arguments) -> Result<u8> {
     let (folder, host) = here()?;
     let setting =
         Setting { folder, ..options::setting(arguments.policy, arguments.host, arguments.agent) };
-    let executed = gate::exec::run(&host, &setting, arguments.in_place, &arguments.command)?;
+    let say = |message: &str| Screen::errors().say(format!("invigil: {message}"));
+    let executed = gate::exec::run(&host, &setting, arguments.in_place, &arguments.command, &say)?;
     if !executed.discarded.is_empty() {
         Screen::errors().say(format!(
             "invigil: these changes were outside the source folders, and are not kept:{}",

@@ -5,6 +5,7 @@ mod approve;
 mod check;
 mod clean;
 mod exec;
+mod gateway;
 mod github;
 mod init;
 mod judging;

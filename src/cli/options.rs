@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::gateway::GatewayOptions;
+use crate::agent::home::SessionName;
 use crate::confine::Access;
 use crate::gate::Setting;
 use crate::policy::Mode;
@@ -30,6 +32,9 @@ pub struct HostOptions {
     /// Pass a variable to the agent and the tests
     #[arg(long, value_name = "NAME[=VALUE]")]
     test_env: Vec<String>,
+    /// Let the agent and the tests reach this port on the host's loopback
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    forward_port: Vec<u16>,
 }
 
 #[derive(Args, Default)]
@@ -38,11 +43,23 @@ pub struct AgentOptions {
     /// Pass a variable to the agent alone
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
+    /// Keep the agent's home folder between runs, under this name
+    #[arg(long, value_name = "NAME")]
+    session: Option<SessionName>,
+    #[command(flatten)]
+    gateway: GatewayOptions,
 }
 
 /// The folder is left for the caller to fill in.
 pub fn setting(policy: PolicyOptions, host: HostOptions, agent: AgentOptions) -> Setting {
     let access =
         Access { read: host.read, borrow: host.borrow, test_env: host.test_env, env: agent.env };
-    Setting { mode: policy.mode, policy: policy.policy, access, ..Setting::default() }
+    Setting {
+        mode: policy.mode,
+        policy: policy.policy,
+        access,
+        gateway: agent.gateway.with_ports(&host.forward_port),
+        session: agent.session,
+        ..Setting::default()
+    }
 }

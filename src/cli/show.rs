@@ -36,6 +36,7 @@ pub fn main(arguments: &Arguments) -> Result<u8> {
             (!agent.is_empty())
                 .then(|| Untrusted::headline(&agent.join(" ").replace('\n', " ")).to_string()),
         ),
+        ("usage", (report.usage.requests > 0).then(|| report.usage.to_string())),
         ("patch", report.patch_hash.clone()),
         (
             "approved",

@@ -8,27 +8,34 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::baseline::Established;
+use super::outfit::Outfit;
 use super::pin::Base;
-use super::{Agent, Proposal, refusal};
+use super::{Agent, Proposal, Setting, refusal, traffic};
 use crate::agent::rules::{self, GIVE_UP_FILE, RULES_FILE};
 use crate::confine::{self, Confinement, Role};
 use crate::judge::{Code, Detail, Patch, Reason, Verdict};
 use crate::policy::Span;
-use crate::record::{Journal, Log};
+use crate::record::{Destination, Event, Journal, Log};
 use crate::sandbox::interrupt::Interrupted;
 use crate::sandbox::{self, Ending, Mount, Source, Streams};
-use crate::text::{counted, shown};
+use crate::text::{Untrusted, counted, shown};
 
 /// An agent that is known to exist, and what it may see of the host.
 pub struct Cast<'a> {
     agent: &'a Agent,
     command: Vec<OsString>,
     confinement: Confinement,
+    outfit: Outfit,
 }
 
-pub fn cast<'a>(base: &Base<'_>, agent: &'a Agent, cwd: &Path) -> Result<Cast<'a>> {
+pub fn cast<'a>(
+    base: &Base<'_>,
+    agent: &'a Agent,
+    setting: &Setting,
+    journal: &mut Journal<'_>,
+) -> Result<Cast<'a>> {
     let (mut command, mut confinement) = (agent.command.clone(), base.confinement.clone());
-    let Some(program) = confinement.admit(base.host, &command[0], cwd) else {
+    let Some(program) = confinement.admit(base.host, &command[0], &setting.folder) else {
         let reason = Reason::new(
             Verdict::NotJudged,
             Code::AgentMissing,
@@ -37,7 +44,13 @@ pub fn cast<'a>(base: &Base<'_>, agent: &'a Agent, cwd: &Path) -> Result<Cast<'a
         bail!(reason.remedy("Install it, put it on PATH, or give its path."));
     };
     command[0] = program;
-    Ok(Cast { agent, command, confinement })
+    let outfit = Outfit::new(base.host, setting, &command, true)?;
+    journal.report.gateway = outfit.gateway.destination().map(|(provider, url)| Destination {
+        provider: provider.name.into(),
+        url: Untrusted::new(url),
+        ..Destination::default()
+    });
+    Ok(Cast { agent, command, confinement, outfit })
 }
 
 pub fn propose(
@@ -63,14 +76,16 @@ pub fn propose(
     )?;
     draft.mounts.push(Mount::private(checkout, &*tree.folder, true));
     draft.mounts.extend(confine::read_only(&base.policy, &base.snapshot, checkout, &tree.folder));
-    draft.mounts.push(Mount::new(
-        RULES_FILE,
-        Source::File(rules::text(&base.policy, Some(&baseline.results), earlier)),
-    ));
+    let rules = rules::text(&base.policy, Some(&baseline.results), earlier);
+    draft.mounts.push(Mount::new(RULES_FILE, Source::File(rules.clone())));
     draft.mounts.push(Mount::private(give_up.parent().unwrap_or(give_up), &*notes, true));
     draft.set("INVIGIL_RULES", RULES_FILE);
     draft.set("INVIGIL_GIVE_UP", GIVE_UP_FILE);
-    let plan = draft.plan(base.host, cast.command.clone());
+    let equipped = cast.outfit.equip(&mut draft, &cast.command, Some(&rules), &base.scratch)?;
+    let plan = draft.plan(base.host, equipped.command.clone());
+    if let Some(message) = equipped.summary.as_ref().filter(|_| earlier.is_empty()) {
+        journal.emit(&Event::Notice { message });
+    }
 
     journal.begin("agent");
     let log = Log::create(&journal.record()?.log_path("agent"))?;
@@ -82,19 +97,27 @@ pub fn propose(
             error
         }
     })?;
-    let ending = running.wait(cast.agent.timeout)?;
+    let spent = journal.report.usage.tokens.total();
+    let (ending, sent) =
+        cast.outfit.attend(running, cast.agent.timeout, spent, |event| journal.emit(event))?;
+    let (halted, usage) = (sent.halt.map(traffic::halted), sent.usage());
+    journal.traffic = sent;
 
     // An agent that runs the tests leaves behind what they always leave.
     let mut dropped = base.dropped();
     dropped.paths.extend(
         baseline.results.run.suites.iter().flat_map(|suite| suite.effects.created.iter().cloned()),
     );
+    dropped.paths.extend(cast.outfit.litter());
     let patch = tree.capture(&dropped)?;
     journal.keep_patch(&patch)?;
     let explanation = explanation(&notes.join(give_up.file_name().unwrap_or_default()));
-    let reasons = Vec::from_iter(conduct(cast, ending, &patch, explanation));
+    let reasons = Vec::from_iter(halted.or_else(|| conduct(cast, ending, &patch, explanation)));
     let agent_seconds = journal
         .end(&reasons, format!("{ending}, changed {}", counted(patch.changes.len(), "file")));
+    if usage.requests > 0 {
+        journal.emit(&Event::Notice { message: &usage.to_string() });
+    }
     if let Ending::Interrupted(signal) = ending {
         bail!(Interrupted(signal));
     }

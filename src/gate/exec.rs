@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::Setting;
+use super::outfit::Outfit;
 use super::pin::Base;
+use super::{Setting, traffic};
 use crate::agent::rules::{self, RULES_FILE};
 use crate::confine::{self, Confinement, Draft, Role};
 use crate::host::config::Config;
@@ -29,6 +30,7 @@ pub fn run(
     setting: &Setting,
     in_place: bool,
     command: &[OsString],
+    say: &dyn Fn(&str),
 ) -> Result<Executed> {
     let top = checkout_around(&setting.folder)
         .filter(|top| !host.holds_home(top) || *top == setting.folder);
@@ -38,8 +40,8 @@ pub fn run(
         shown(&setting.folder)
     );
     match top {
-        Some(_) => in_repository(host, setting, in_place, command),
-        None => in_folder(host, setting, in_place, command),
+        Some(_) => in_repository(host, setting, in_place, command, say),
+        None => in_folder(host, setting, in_place, command, say),
     }
 }
 
@@ -49,9 +51,12 @@ fn in_repository(
     setting: &Setting,
     in_place: bool,
     command: &[OsString],
+    say: &dyn Fn(&str),
 ) -> Result<Executed> {
+    let outfit = Outfit::new(host, setting, command, false)?;
     let base = Base::current(host, setting)?;
-    let (checkout, policy, dropped) = (&base.repo.root, &base.policy, base.dropped());
+    let (checkout, policy, mut dropped) = (&base.repo.root, &base.policy, base.dropped());
+    dropped.paths.extend(outfit.litter());
     let changes = checkout_changes(&base.repo, &base.snapshot, &dropped)?.changes;
     let tree = base.tree(base.view().with(
         changes.iter().filter(|change| policy.paths.class(&change.path) != Class::HeldOut),
@@ -77,7 +82,7 @@ fn in_repository(
     }
     draft.mounts.push(Mount::new(RULES_FILE, Source::File(rules::text(policy, None, &[]))));
     draft.set("INVIGIL_RULES", RULES_FILE);
-    let ending = launch(host, &draft, command)?;
+    let ending = launch(host, &outfit, &mut draft, &command, &base.scratch, say)?;
     let discarded = if in_place { tree.touched(&dropped)? } else { Vec::new() };
     Ok(Executed { ending, discarded })
 }
@@ -87,7 +92,9 @@ fn in_folder(
     setting: &Setting,
     in_place: bool,
     command: &[OsString],
+    say: &dyn Fn(&str),
 ) -> Result<Executed> {
+    let outfit = Outfit::new(host, setting, command, false)?;
     let folder = &setting.folder;
     let names = fs::read_dir(folder)?.flatten().map(|entry| PathBuf::from(entry.file_name()));
     let venvs = names
@@ -109,7 +116,10 @@ fn in_folder(
     } else {
         draft.lend(folder, true, Fallback::Copy, None, &scratch)?;
     }
-    Ok(Executed { ending: launch(host, &draft, command)?, discarded: Vec::new() })
+    Ok(Executed {
+        ending: launch(host, &outfit, &mut draft, &command, &scratch, say)?,
+        discarded: Vec::new(),
+    })
 }
 
 /// A program that is not found is left for the sandbox to report, as a shell would.
@@ -126,6 +136,31 @@ fn admitted(
     (confinement, command)
 }
 
-fn launch(host: &Host, draft: &Draft, command: Vec<OsString>) -> Result<Ending> {
-    sandbox::start(&draft.plan(host, command), Streams { attached: true, log: None })?.wait(None)
+fn launch(
+    host: &Host,
+    outfit: &Outfit,
+    draft: &mut Draft,
+    command: &[OsString],
+    scratch: &Scratch,
+    say: &dyn Fn(&str),
+) -> Result<Ending> {
+    let equipped = outfit.equip(draft, command, None, scratch)?;
+    equipped.summary.iter().for_each(|summary| say(summary));
+    let streams = Streams { attached: true, log: None };
+    let running = sandbox::start(&draft.plan(host, equipped.command.clone()), streams)?;
+    let (ending, sent) = outfit.attend(running, None, 0, |_| {})?;
+    if !sent.exchanges.is_empty() {
+        say(&sent.usage().to_string());
+    }
+    let findings = [
+        traffic::refused(&sent.refused),
+        sent.outage.as_ref().map(traffic::provider_failed),
+        sent.halt.map(traffic::halted),
+    ];
+    findings.iter().flatten().for_each(|finding| say(&finding.to_string()));
+    Ok(match ending {
+        // The command may have exited by itself before it could be stopped.
+        Ending::Exited(_) if sent.halt.is_some() => Ending::Stopped,
+        ending => ending,
+    })
 }

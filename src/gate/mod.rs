@@ -5,11 +5,13 @@ mod attempt;
 mod baseline;
 mod elsewhere;
 pub mod exec;
+mod outfit;
 pub mod pin;
 mod proof;
 mod review;
 mod scope;
 mod suite;
+mod traffic;
 mod verify;
 
 use std::ffi::OsString;
@@ -18,7 +20,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::agent::home::SessionName;
 use crate::confine::Access;
+use crate::gateway;
 use crate::host::Host;
 use crate::judge::{Code, Patch, Reason, Verdict};
 use crate::policy::Mode;
@@ -36,6 +40,8 @@ pub struct Setting {
     pub policy: Option<PathBuf>,
     pub mode: Option<Mode>,
     pub access: Access,
+    pub gateway: gateway::Options,
+    pub session: Option<SessionName>,
     /// invigil's own files, which are no part of a patch even if they are in the checkout.
     pub own_files: Vec<PathBuf>,
 }
@@ -74,7 +80,7 @@ pub fn run(host: &Host, task: &Task, journal: &mut Journal<'_>) -> Result<()> {
     let base = pin::for_task(host, task, journal)?;
     let patch = match &task.origin {
         Origin::Agent(agent) => {
-            let cast = attempt::cast(&base, agent, &task.setting.folder)?;
+            let cast = attempt::cast(&base, agent, &task.setting, journal)?;
             let baseline = baseline::establish(&base, task, journal)?;
             let mut earlier = Vec::new();
             loop {
@@ -83,6 +89,7 @@ pub fn run(host: &Host, task: &Task, journal: &mut Journal<'_>) -> Result<()> {
                 let patch = decide(&base, task, &baseline, proposal, began, journal)?;
                 if journal.report.verdict != Verdict::Rejected
                     || journal.report.attempts.len() >= agent.attempts
+                    || traffic::ends_the_run(&journal.report.reasons)
                 {
                     break patch;
                 }
@@ -129,15 +136,29 @@ fn decide(
         }
         Ok((patch, reasons))
     });
-    let found = judged
+    let mut found = judged
         .as_ref()
         .map_or_else(|error| vec![reason_for(error)], |(_, reasons)| reasons.clone());
+    let sent = std::mem::take(&mut journal.traffic);
+    if let Some(outage) = &sent.outage {
+        traffic::excuse(&mut found, outage);
+    }
+    journal.report.add_traffic(&sent);
+    found.extend(traffic::refused(&journal.report.refused));
     journal.report.conclude(found);
     let elapsed_seconds = ((journal.elapsed() - began) * 1000.0).round() / 1000.0;
     let report = &mut journal.report;
     let (verdict, reasons, patch_hash) =
         (report.verdict, report.reasons.clone(), report.patch_hash.clone());
-    report.attempts.push(Attempt { verdict, reasons, patch_hash, agent_seconds, elapsed_seconds });
+    report.attempts.push(Attempt {
+        verdict,
+        reasons,
+        patch_hash,
+        agent_seconds,
+        elapsed_seconds,
+        usage: sent.usage(),
+        requests: sent.exchanges,
+    });
     judged.map(|(patch, _)| patch)
 }
 

@@ -30,6 +30,8 @@ pub struct Base<'a> {
     pub policy: Policy,
     pub confinement: Confinement,
     pub scratch: Scratch,
+    /// Host ports that test runs may reach.
+    pub forwarded: Vec<u16>,
     ignores: Ignores,
     git: PrivateGit,
     own_files: Vec<PathBuf>,
@@ -153,7 +155,19 @@ impl<'a> Base<'a> {
                 Mount::new(inside.join("info"), Source::Hidden),
             ]);
         }
-        Ok(Self { host, repo, snapshot, policy, confinement, scratch, ignores, git, own_files })
+        let forwarded = setting.gateway.forwarded.iter().copied().collect();
+        Ok(Self {
+            host,
+            repo,
+            snapshot,
+            policy,
+            confinement,
+            scratch,
+            forwarded,
+            ignores,
+            git,
+            own_files,
+        })
     }
 
     fn refuse_if_dirty(&self) -> Result<()> {

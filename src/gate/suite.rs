@@ -9,6 +9,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use super::pin::Base;
 use crate::confine::{Layers, Role};
+use crate::gateway;
 use crate::judge::{Results, TestRun};
 use crate::policy::{Mode, Span, Suite};
 use crate::record::{Journal, Log};
@@ -99,6 +100,7 @@ impl<'a> Request<'a> {
             Mount::private(OUT, &*out, true),
         ]);
         draft.variables.extend(suite.env.iter().map(|(name, value)| (name.into(), value.into())));
+        draft.listen.clone_from(&base.forwarded);
         let shell = ["/bin/sh".into(), "-c".into(), script(suite, &invocation), "invigil".into()];
         let plan = draft
             .plan(base.host, shell.into_iter().chain(invocation.command).map(Into::into).collect());
@@ -107,10 +109,11 @@ impl<'a> Request<'a> {
             format!("{} {}", self.label, base.policy.prefix(suite)).trim_end_matches([' ', ':']),
         );
         let watch = tree.watch()?;
-        let running = sandbox::start(
+        let mut running = sandbox::start(
             &plan,
             Streams { attached: false, log: Some(Box::new(Log::create(&log)?)) },
         )?;
+        let _forwarding = gateway::forward(std::mem::take(&mut running.listeners))?;
         journal.report.protections = Some(running.enforced.clone());
         let timeout = self.limit.map_or(suite.timeout.0, |limit| limit.min(suite.timeout.0));
         let ending = running.wait(Some(timeout))?;

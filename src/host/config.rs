@@ -19,6 +19,7 @@ pub struct Config {
     pub read: Vec<PathBuf>,
     pub env: Vec<String>,
     pub test_env: Vec<String>,
+    pub allow_host: Vec<String>,
 }
 
 impl Config {

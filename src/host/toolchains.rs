@@ -213,7 +213,12 @@ impl Toolchains {
             };
             let modules = real.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
             if !self.add_recognised(host, real.parent().unwrap_or(&real)) {
-                self.add(modules.unwrap_or(&real));
+                // cursor-agent is a script beside its own Node, in `NAME/versions/VERSION`.
+                let release = real.parent().filter(|folder| {
+                    let name = Path::new(real.file_name().unwrap_or_default());
+                    folder.parent().is_some_and(|all| all.ends_with(name.join("versions")))
+                });
+                self.add(modules.or(release).unwrap_or(&real));
             }
             next = interpreter(&real);
         }

@@ -50,6 +50,7 @@ pub enum Code {
     DirtyCheckout,
     BadPolicy,
     AgentMissing,
+    KeyMissing,
     BaselineRed,
     BaselineUnusable,
     NoTests,
@@ -58,6 +59,11 @@ pub enum Code {
     AgentTimeout,
     AgentGaveUp,
     NoChanges,
+    // The gateway.
+    OverBudget,
+    Unmetered,
+    ProviderFailed,
+    Refused,
     // Scope.
     UnsupportedFile,
     LinkLeavesTree,

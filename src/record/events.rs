@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::gateway::{Exchange, Refusal};
 use crate::judge::{Reason, Verdict};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,6 +26,10 @@ pub enum Event<'a> {
     Notice {
         message: &'a str,
     },
+    /// A request to a model has ended.
+    Request(&'a Exchange),
+    /// The gateway refused something for the first time in this attempt.
+    Refused(&'a Refusal),
     /// An attempt was rejected, and another follows.
     Retrying {
         attempt: usize,

@@ -12,6 +12,7 @@ use super::{
     Event, FileChange, Observer, Record, Report, SCHEMA, Step, Store, json, line_counts, now,
     write_atomically,
 };
+use crate::gateway::Traffic;
 use crate::judge::{Code, Patch, Reason, Verdict};
 use crate::text::{random_hex, shown};
 
@@ -24,6 +25,8 @@ pub struct Outputs {
 
 pub struct Journal<'a> {
     pub report: Report,
+    /// Of the attempt under way.
+    pub traffic: Traffic,
     record: Option<Record>,
     report_file: Option<PathBuf>,
     events: Option<File>,
@@ -63,6 +66,7 @@ impl<'a> Journal<'a> {
             Report { run: random_hex(4).unwrap_or_default(), started: now(), ..Report::default() };
         Self {
             report,
+            traffic: Traffic::default(),
             record: None,
             report_file: None,
             events: None,

@@ -7,6 +7,7 @@ mod log;
 mod patches;
 mod report;
 mod store;
+mod usage;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -18,6 +19,7 @@ pub use journal::{Journal, Outputs};
 pub use log::Log;
 pub use report::{Attempt, FileChange, Report, TestEdit};
 pub use store::{Record, Store};
+pub use usage::Destination;
 
 /// The version of reports, events, stored patches and approvals. A new field does not change it.
 pub const SCHEMA: u32 = 1;

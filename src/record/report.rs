@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::gateway::{Exchange, Refusal, Usage};
 use crate::judge::{Outcome, Reason, Verdict};
 use crate::policy::Mode;
 use crate::sandbox::Enforced;
@@ -32,6 +33,9 @@ pub struct Report {
     /// Empty for a patch made elsewhere.
     pub agent: Vec<Untrusted>,
     pub protections: Option<Enforced>,
+    pub gateway: Option<super::Destination>,
+    pub usage: Usage,
+    pub refused: Vec<Refusal>,
     pub started: String,
     pub elapsed_seconds: f64,
     pub attempts: Vec<Attempt>,
@@ -59,6 +63,9 @@ impl Default for Report {
             policy: serde_json::Value::Null,
             agent: Vec::new(),
             protections: None,
+            gateway: None,
+            usage: Usage::default(),
+            refused: Vec::new(),
             started: String::new(),
             elapsed_seconds: 0.0,
             attempts: Vec::new(),
@@ -84,6 +91,8 @@ pub struct Attempt {
     pub patch_hash: Option<String>,
     pub agent_seconds: f64,
     pub elapsed_seconds: f64,
+    pub usage: Usage,
+    pub requests: Vec<Exchange>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -157,10 +157,20 @@ impl Running {
     }
 
     /// Returns once every process in the sandbox has ended and all its output is delivered.
-    pub fn wait(mut self, timeout: Option<Duration>) -> Result<Ending> {
+    pub fn wait(self, timeout: Option<Duration>) -> Result<Ending> {
+        self.wait_while(timeout, || {})
+    }
+
+    /// The same, calling `meanwhile` many times a second.
+    pub fn wait_while(
+        mut self,
+        timeout: Option<Duration>,
+        mut meanwhile: impl FnMut(),
+    ) -> Result<Ending> {
         let started = Instant::now();
         let mut ending: Option<(Ending, Instant)> = None;
         loop {
+            meanwhile();
             if self.stopper.0.load(Ordering::Relaxed) {
                 return Ok(Ending::Stopped);
             }

@@ -25,6 +25,6 @@ mod throwaway;
 
 pub use identity::Identity;
 pub use keeper::{KEEPER_ARGUMENT, keep};
-pub use launch::{Ending, NotStarted, start};
+pub use launch::{Ending, NotStarted, Running, start};
 pub use plan::{Enforced, Fallback, Mount, Plan, Source, USER_ID};
 pub use relay::Streams;

@@ -1,0 +1,181 @@
+//! What an agent gets beyond the sandbox: the gateway, its preset and its home.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+
+use super::{Setting, refusal};
+use crate::agent::home::{self, Session};
+use crate::agent::presets::{Context, Preset, Setup};
+use crate::confine::{Draft, HOME};
+use crate::gateway::{CA_VARIABLES, Gateway, Notice, Options, Traffic};
+use crate::host::Host;
+use crate::host::config::Config;
+use crate::judge::Code;
+use crate::record::Event;
+use crate::sandbox::{Ending, Mount, Running};
+use crate::text::{Untrusted, shown};
+use crate::workspace::{Folder, Scratch};
+
+pub struct Outfit {
+    pub gateway: Gateway,
+    options: Options,
+    preset: Option<&'static Preset>,
+    session: Option<Session>,
+    is_judged: bool,
+}
+
+/// Must outlive the sandbox.
+pub struct Equipped {
+    pub command: Vec<OsString>,
+    /// What the preset did, as a sentence.
+    pub summary: Option<String>,
+    _home: Option<Folder>,
+}
+
+impl Outfit {
+    /// Finds every fault that can be found before the agent starts, such as a missing key.
+    pub fn new(
+        host: &Host,
+        setting: &Setting,
+        command: &[OsString],
+        is_judged: bool,
+    ) -> Result<Self> {
+        let config = Config::load(host)?;
+        let preset = Preset::for_program(Path::new(&command[0]));
+        let mut options = setting.gateway.clone();
+        if let Some(preset) = preset {
+            options.provider = preset.provider(options.provider, &command[1..])?;
+        }
+        let named = preset.iter().flat_map(|preset| preset.hosts.iter().copied());
+        for name in named.chain(config.allow_host.iter().map(String::as_str)) {
+            options.hosts.push(name.parse().map_err(|remedy| {
+                anyhow!(
+                    "{}: allow_host `{}`: {remedy}",
+                    shown(&host.config_file),
+                    Untrusted::new(name)
+                )
+            })?);
+        }
+        let gateway = Gateway::new(options.clone()).map_err(|error| match options.provider {
+            Some(provider) if !provider.has_key() => refusal(Code::KeyMissing, &error).into(),
+            _ => error,
+        })?;
+        for name in setting.access.test_env.iter().chain(&config.test_env) {
+            ensure!(
+                !gateway.guards(name),
+                "--test-env {name} would hand the provider's key to the agent's code\n\
+                 Give the tests a value of their own, as {name}=VALUE."
+            );
+        }
+        let session = setting.session.as_ref().map(|name| Session::open(host, name, is_judged));
+        Ok(Self { gateway, options, preset, session: session.transpose()?, is_judged })
+    }
+
+    /// What the agent leaves in the working tree that is no part of its patch.
+    pub fn litter(&self) -> impl Iterator<Item = PathBuf> {
+        self.preset.into_iter().flat_map(|preset| preset.litter).map(PathBuf::from)
+    }
+
+    pub fn equip(
+        &self,
+        draft: &mut Draft,
+        command: &[OsString],
+        rules: Option<&str>,
+        scratch: &Scratch,
+    ) -> Result<Equipped> {
+        let mut setup = Setup { arguments: command[1..].to_vec(), ..Setup::default() };
+        if let Some(preset) = self.preset {
+            setup = (preset.setup)(&Context {
+                arguments: &command[1..],
+                home: Path::new(HOME),
+                directory: &draft.directory.components().collect::<PathBuf>(),
+                origin: &self.gateway.origin(),
+                provider: self.options.provider,
+                server_tools: self.options.server_tools,
+                rules: rules.filter(|_| self.is_judged),
+            });
+        }
+        for (name, value) in &setup.variables {
+            // What the user passed with --env stands.
+            draft.variables.entry(name.into()).or_insert_with(|| value.into());
+        }
+        self.connect(draft);
+
+        let needs_folder = self.session.is_none() && !setup.files.is_empty();
+        let own = needs_folder.then(|| scratch.folder("home")).transpose()?;
+        if let Some(folder) = own.as_deref().or(self.session.as_ref().map(|session| &*session.home))
+        {
+            home::furnish(folder, &setup.files, scratch.identity)?;
+            draft.mounts.push(Mount::private(HOME, folder, true));
+        }
+        Ok(Equipped {
+            summary: self.summary(&setup),
+            command: command[..1].iter().cloned().chain(setup.arguments).collect(),
+            _home: own,
+        })
+    }
+
+    fn connect(&self, draft: &mut Draft) {
+        draft.listen = self.gateway.ports();
+        draft.variables.retain(|name, _| !self.gateway.guards(&name.to_string_lossy()));
+        for (name, value) in self.gateway.variables() {
+            draft.set(name, value);
+        }
+        if self.options.hosts.is_empty() {
+            return;
+        }
+        // Inside a tunnel it is the agent that checks certificates, a company proxy's too.
+        for name in CA_VARIABLES {
+            let file = env::var_os(name).and_then(|file| Path::new(&file).canonicalize().ok());
+            if let Some(file) = file.filter(|file| file.is_file()) {
+                let inside = Path::new("/etc/invigil").join(name).with_extension("pem");
+                draft.set(name, &inside);
+                draft.mounts.push(Mount::owned(inside, file, false));
+            }
+        }
+    }
+
+    fn summary(&self, setup: &Setup) -> Option<String> {
+        let preset = self.preset?;
+        let route = match self.gateway.destination() {
+            Some((_, url)) => format!("{} through the gateway", Untrusted::new(url)),
+            None => format!("{} allowed, unmetered", preset.hosts.join(", ")),
+        };
+        Some(format!("{} preset: {route}; {}", preset.name, setup.notes.join("; ")))
+    }
+
+    /// Serves the sandbox until it ends. `spent` is what earlier attempts took from the budget.
+    pub fn attend(
+        &self,
+        mut running: Running,
+        timeout: Option<Duration>,
+        spent: u64,
+        mut emit: impl FnMut(&Event<'_>),
+    ) -> Result<(Ending, Traffic)> {
+        let (sender, notices) = mpsc::channel();
+        let stopper = running.stopper.clone();
+        let listeners = std::mem::take(&mut running.listeners);
+        let serving = self.gateway.serve(listeners, spent, move |notice| match notice {
+            Notice::Halt => stopper.stop(),
+            news => drop(sender.send(news)),
+        })?;
+        let mut pass_on = || {
+            for notice in notices.try_iter() {
+                match &notice {
+                    Notice::Exchange(exchange) => emit(&Event::Request(exchange)),
+                    Notice::Refusal(refusal) => emit(&Event::Refused(refusal)),
+                    Notice::Halt => {}
+                }
+            }
+        };
+        let ending = running.wait_while(timeout, &mut pass_on)?;
+        let traffic = serving.finish()?;
+        pass_on();
+        Ok((ending, traffic))
+    }
+}
