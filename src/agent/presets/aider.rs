@@ -33,6 +33,8 @@ fn setup(context: &Context<'_>) -> Setup {
     setup.set("OPENAI_API_BASE", format!("{}/v1", context.origin));
     setup.set("GEMINI_API_BASE", format!("{}/v1beta", context.origin));
     setup.set("LITELLM_LOCAL_MODEL_COST_MAP", "True");
+    // With a fresh list of prices here, it uses LiteLLM's own and downloads none.
+    setup.write(".aider/caches/model_prices_and_context_window.json", r#"{"none": {}}"#);
     if let Some(rules) = context.rules {
         setup.set("AIDER_YES_ALWAYS", "true");
         setup.write(RULES_FILE, rules);
