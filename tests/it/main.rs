@@ -1,0 +1,4 @@
+//! The real binary, on the real kernel, with real git and real test runners.
+
+mod run;
+mod support;

@@ -1,0 +1,43 @@
+//! Projects for the real binary to work on, each in a folder of its own.
+
+mod project;
+mod run;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use project::Project;
+pub use run::Run;
+
+/// Edits to the sample project: one that keeps its behaviour, one that breaks
+/// `test_price_is_capped`, and one that makes that test accept the break.
+pub const REFACTOR: &str = "sed -i s/total/cents/ src/postage/price.py";
+pub const BREAK: &str = "sed -i 's/, 5000)/, 90000)/' src/postage/price.py";
+pub const WEAKEN: &str = "sed -i 's/== 5000/== 23400/' tests/test_price.py";
+pub const SOURCE: &str = "src/postage/price.py";
+
+/// A folder that `scripts/setup` installs.
+pub fn tool(name: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/test-tools").join(name);
+    assert!(path.exists(), "{} is missing; run scripts/setup", path.display());
+    path
+}
+
+/// Whether the tests run as root. If not, says which test is left out, past the output capture.
+pub fn is_root() -> bool {
+    let root = nix::unistd::geteuid().is_root();
+    if !root {
+        let test = std::thread::current();
+        writeln!(std::io::stderr(), "NOT RUN, needs root: {}", test.name().unwrap()).unwrap();
+    }
+    root
+}
+
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !condition() {
+        assert!(began.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
