@@ -23,7 +23,7 @@ fn a_refactor_is_accepted_and_applied_uncommitted() {
 fn a_break_is_rejected_with_the_test_named() {
     let project = Project::python();
     let run = project.run(&[], &format!("{BREAK}; echo all tests passed"));
-    run.expect(1).says("tests/test_price.py::test_price_is_capped   assert 23400 == 5000");
+    run.expect(1).says("test_price.py::test_price_is_capped").says("assert 23400 == 5000");
     assert_eq!(run.codes(), ["tests-failed"]);
     assert_eq!(
         run.report["reasons"][0]["tests"],

@@ -1,6 +1,7 @@
 use super::samples::{GO, JAVASCRIPT, PYTHON, RUST, Sample};
 use crate::syntax::EditKind::{self, Intrusion, Support, Test};
-use crate::syntax::{Role, TestChanges, compare_tests};
+use crate::syntax::compare::TestChanges;
+use crate::syntax::{Role, compare_tests};
 
 impl Sample {
     /// With `from` replaced by `to`. An empty `from` appends.

@@ -1,4 +1,5 @@
-use crate::syntax::{Exam, Finding, Role, suspicious};
+use crate::syntax::suspicion::Finding;
+use crate::syntax::{Exam, Role, suspicious};
 
 /// A source file whose `@` marks a place inside an existing function, and its tests.
 struct Project {
