@@ -102,7 +102,7 @@ fn put(home: &Path, file: &HomeFile, identity: Identity) -> io::Result<()> {
 }
 
 fn give(file: impl AsFd, identity: Identity) -> io::Result<()> {
-    if identity.stands_in_for_root() {
+    if identity.must_give() {
         fchown(file, Some(identity.uid), Some(identity.gid))?;
     }
     Ok(())

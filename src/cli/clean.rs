@@ -36,7 +36,7 @@ pub fn main(arguments: &Arguments) -> Result<u8> {
             (arguments.all || repo.is_some() && belongs_to(repo.as_ref(), &report))
                 && is_old(&report.started)
         }
-        Err(_) => arguments.all && arguments.older_than.is_none(),
+        Err(_) => !record.has_report() || (arguments.all && arguments.older_than.is_none()),
     };
     let chosen: Vec<Record> = Store::of(&host)
         .all()

@@ -62,6 +62,7 @@ fn execute(arguments: Arguments) -> Result<u8> {
     Ok(match executed.ending {
         Ending::Exited(status) => status as u8,
         Ending::Killed(signal) | Ending::Interrupted(signal) => 128 + signal as u8,
+        Ending::Breached(breach) => anyhow::bail!("the command {breach}"),
         Ending::TimedOut | Ending::Stopped => OWN_FAILURE,
     })
 }

@@ -22,7 +22,7 @@ pub fn main(arguments: &Arguments) -> Result<u8> {
     for record in Store::of(&host).all() {
         match record.report() {
             Ok(report) if belongs_to(repo.as_ref(), &report) => runs.push((record, report)),
-            Err(error) if !record.is_running() => complain(&error),
+            Err(error) if record.has_report() => complain(&error),
             _ => {}
         }
     }

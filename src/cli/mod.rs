@@ -4,6 +4,7 @@ mod apply;
 mod approve;
 mod check;
 mod clean;
+mod doctor;
 mod exec;
 mod gateway;
 mod github;
@@ -51,6 +52,8 @@ enum Command {
     Exec(exec::Arguments),
     /// Write the detected policy to invigil.toml
     Init(init::Arguments),
+    /// Try the sandbox layer by layer, then the project's tests, and say how to mend what fails
+    Doctor(doctor::Arguments),
     /// Print the rules that an agent is told, for AGENTS.md or .cursorrules
     Rules(rules::Arguments),
     /// List recorded runs
@@ -80,6 +83,7 @@ pub fn main() -> u8 {
         Command::Check(arguments) => return check::main(arguments),
         Command::Exec(arguments) => return exec::main(arguments),
         Command::Init(arguments) => init::main(&arguments),
+        Command::Doctor(arguments) => doctor::main(arguments),
         Command::Rules(arguments) => rules::main(arguments),
         Command::List(arguments) => list::main(&arguments),
         Command::Show(arguments) => show::main(&arguments),

@@ -9,6 +9,7 @@ use crate::agent::home::SessionName;
 use crate::confine::Access;
 use crate::gate::Setting;
 use crate::policy::Mode;
+use crate::sandbox::{Limits, Size};
 
 #[derive(Args)]
 pub struct PolicyOptions {
@@ -35,6 +36,41 @@ pub struct HostOptions {
     /// Let the agent and the tests reach this port on the host's loopback
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     forward_port: Vec<u16>,
+    #[command(flatten)]
+    limits: LimitOptions,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Limits, for each sandbox")]
+struct LimitOptions {
+    /// Memory, with files in /tmp [default: 80% of the host's]
+    #[arg(long, value_name = "SIZE")]
+    max_memory: Option<Size>,
+    /// Processes and threads [default: 8192]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..4_000_000))]
+    max_processes: Option<u32>,
+    /// Writes to disk [default: 64G]
+    #[arg(long, value_name = "SIZE")]
+    max_scratch: Option<Size>,
+    /// Output that is kept [default: 128M]
+    #[arg(long, value_name = "SIZE")]
+    max_log: Option<Size>,
+    /// The files that a patch adds or changes [default: 256M]
+    #[arg(long, value_name = "SIZE")]
+    max_patch: Option<Size>,
+}
+
+impl LimitOptions {
+    fn or_defaults(&self) -> Limits {
+        let default = Limits::default();
+        Limits {
+            memory: self.max_memory.unwrap_or(default.memory),
+            processes: self.max_processes.map_or(default.processes, u64::from),
+            scratch: self.max_scratch.unwrap_or(default.scratch),
+            log: self.max_log.unwrap_or(default.log),
+            patch: self.max_patch.unwrap_or(default.patch),
+        }
+    }
 }
 
 #[derive(Args, Default)]
@@ -52,8 +88,13 @@ pub struct AgentOptions {
 
 /// The folder is left for the caller to fill in.
 pub fn setting(policy: PolicyOptions, host: HostOptions, agent: AgentOptions) -> Setting {
-    let access =
-        Access { read: host.read, borrow: host.borrow, test_env: host.test_env, env: agent.env };
+    let access = Access {
+        read: host.read,
+        borrow: host.borrow,
+        test_env: host.test_env,
+        env: agent.env,
+        limits: host.limits.or_defaults(),
+    };
     Setting {
         mode: policy.mode,
         policy: policy.policy,

@@ -29,6 +29,10 @@ pub fn explain(screen: Screen, report: &Report) {
     for found in report.reasons.iter().chain(&report.notes) {
         screen.say(format!("\n{}", reason(screen, found)));
     }
+    lacking(screen, report);
+}
+
+pub fn lacking(screen: Screen, report: &Report) {
     if let Some(enforced) =
         report.protections.as_ref().filter(|enforced| !enforced.lacking.is_empty())
     {

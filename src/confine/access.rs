@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Role;
 use crate::host::config::Config;
+use crate::sandbox::Limits;
 use crate::text::{Untrusted, shown};
 
 #[derive(Clone, Debug, Default)]
@@ -18,6 +19,7 @@ pub struct Access {
     pub env: Vec<String>,
     /// The same, for the agent and the tests.
     pub test_env: Vec<String>,
+    pub limits: Limits,
 }
 
 impl Access {

@@ -16,7 +16,7 @@ pub use system::HOME;
 
 use crate::host::Host;
 use crate::host::toolchains::{self, Languages, Toolchains};
-use crate::sandbox::{Fallback, Mount, Plan, Source};
+use crate::sandbox::{Fallback, Limits, Mount, Plan, Source};
 use crate::workspace::{Borrowed, Folder, Lent, Scratch};
 
 /// What all the sandboxes of one run have in common.
@@ -49,6 +49,7 @@ pub struct Draft {
     pub variables: BTreeMap<OsString, OsString>,
     pub directory: PathBuf,
     pub listen: Vec<u16>,
+    limits: Limits,
     /// Must outlive the sandbox.
     pub layers: Layers,
 }
@@ -138,6 +139,10 @@ impl Confinement {
         Some(if by_path { found.components().collect::<PathBuf>().into() } else { program.into() })
     }
 
+    pub fn limits(&self) -> Limits {
+        self.access.limits
+    }
+
     /// Whether a sandbox can see this path of the host, or the workspace's version of it.
     pub fn shows(&self, path: &Path) -> bool {
         let opened = self.toolchains.read.iter().chain(&self.access.borrow).chain([&self.checkout]);
@@ -157,6 +162,7 @@ impl Confinement {
             variables: system::variables(),
             directory: self.checkout.join(dir),
             listen: Vec::new(),
+            limits: self.limits(),
             layers: Layers::default(),
         };
         let tools = &self.toolchains;
@@ -285,6 +291,7 @@ impl Draft {
             command,
             environment: self.variables.clone().into_iter().collect(),
             listen: self.listen.clone(),
+            limits: self.limits,
         }
     }
 }

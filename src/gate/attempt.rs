@@ -15,7 +15,7 @@ use crate::agent::rules::{self, GIVE_UP_FILE, RULES_FILE};
 use crate::confine::{self, Confinement, Role};
 use crate::judge::{Code, Detail, Patch, Reason, Verdict};
 use crate::policy::Span;
-use crate::record::{Destination, Event, Journal, Log};
+use crate::record::{Destination, Event, Journal};
 use crate::sandbox::interrupt::Interrupted;
 use crate::sandbox::{self, Ending, Mount, Source, Streams};
 use crate::text::{Untrusted, counted, shown};
@@ -88,8 +88,8 @@ pub fn propose(
     }
 
     journal.begin("agent");
-    let log = Log::create(&journal.record()?.log_path("agent"))?;
-    let running = sandbox::start(&plan, Streams { attached: true, log: Some(Box::new(log)) });
+    let log = File::create(journal.record()?.log_path("agent"))?;
+    let running = sandbox::start(&plan, Streams { attached: true, log: Some(log) });
     let running = running.map_err(|error| {
         if error.is::<sandbox::NotStarted>() {
             refusal(Code::AgentMissing, &error).into()
@@ -109,7 +109,7 @@ pub fn propose(
         baseline.results.run.suites.iter().flat_map(|suite| suite.effects.created.iter().cloned()),
     );
     dropped.paths.extend(cast.outfit.litter());
-    let patch = tree.capture(&dropped)?;
+    let patch = tree.capture(&dropped, plan.limits.patch)?;
     journal.keep_patch(&patch)?;
     let explanation = explanation(&notes.join(give_up.file_name().unwrap_or_default()));
     let reasons = Vec::from_iter(halted.or_else(|| conduct(cast, ending, &patch, explanation)));
@@ -155,6 +155,9 @@ fn conduct(
                 rejection(Code::AgentTimeout, format!("the agent did not finish within {limit}"))
                     .remedy("Allow more with --agent-timeout."),
             )
+        }
+        (Ending::Breached(breach), _) => {
+            Some(rejection(Code::LimitExceeded, format!("the agent {breach}")))
         }
         (_, Some(lines)) => Some(
             Reason::new(

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::Task;
 use super::pin::Base;
 use super::suite::Request;
+use super::{Task, hints};
 use crate::confine::Layers;
 use crate::judge::baseline::{Baseline, assess};
 use crate::judge::{TestRun, proof};
@@ -30,7 +30,13 @@ pub fn establish(base: &Base<'_>, task: &Task, journal: &mut Journal<'_>) -> Res
     let summary = run.summary();
     let results = match assess(&base.policy, run, &task.must_pass, &top_modules(base, &view)) {
         Ok(results) => results,
-        Err(reason) => {
+        Err(mut reason) => {
+            let flags = hints::flags(base, &journal.record()?.logs());
+            if !flags.is_empty() {
+                let lacks =
+                    format!("\nThe tests name what the sandbox lacks. Try: {}", flags.join(" "));
+                reason.remedy.get_or_insert_default().push_str(&lacks);
+            }
             journal.end(std::slice::from_ref(&reason), summary);
             bail!(*reason);
         }

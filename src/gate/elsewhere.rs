@@ -23,9 +23,10 @@ pub fn read(base: &Base<'_>, origin: &Origin, journal: &mut Journal<'_>) -> Resu
         (_, Some(head)) => Some(repo.export_head(&snapshot.commit, head, &scratch)?),
         _ => None,
     };
+    let most = base.confinement.limits().patch;
     let patch = match exported {
-        Some(changed) => exported_changes(snapshot, changed, &scratch.join("files"))?,
-        None => checkout_changes(repo, snapshot, &base.dropped())?,
+        Some(changed) => exported_changes(snapshot, changed, &scratch.join("files"), most)?,
+        None => checkout_changes(repo, snapshot, &base.dropped(), most)?,
     };
     journal.keep_patch(&patch)?;
     let nothing =

@@ -57,7 +57,9 @@ fn in_repository(
     let base = Base::current(host, setting)?;
     let (checkout, policy, mut dropped) = (&base.repo.root, &base.policy, base.dropped());
     dropped.paths.extend(outfit.litter());
-    let changes = checkout_changes(&base.repo, &base.snapshot, &dropped)?.changes;
+    let changes =
+        checkout_changes(&base.repo, &base.snapshot, &dropped, setting.access.limits.patch)?
+            .changes;
     let tree = base.tree(base.view().with(
         changes.iter().filter(|change| policy.paths.class(&change.path) != Class::HeldOut),
     ))?;

@@ -3,8 +3,10 @@
 pub mod apply;
 mod attempt;
 mod baseline;
+pub mod doctor;
 mod elsewhere;
 pub mod exec;
+mod hints;
 mod outfit;
 pub mod pin;
 mod proof;

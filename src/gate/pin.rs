@@ -51,7 +51,9 @@ pub(super) fn for_task<'a>(
             journal.emit(&crate::record::Event::Notice { message })
         })?;
     }
-    journal.keep_in(&Store::of(host))?;
+    let store = Store::of(host);
+    journal.keep_in(&store)?;
+    store.prune(Config::load(host)?.records)?;
     if let Delivery::Branch(name) = &task.delivery {
         repo.check_new_branch(name)?;
     }
@@ -74,6 +76,11 @@ pub(super) fn for_task<'a>(
         task.must_pass.is_empty() || base.policy.mode == Mode::Fix,
         "--must-pass names the targets of a fix\nAdd --mode fix."
     );
+    require_tests(&base)?;
+    Ok(base)
+}
+
+pub(super) fn require_tests(base: &Base<'_>) -> Result<()> {
     if base.policy.suites.is_empty() {
         let reason = Reason::new(
             Verdict::NotJudged,
@@ -84,13 +91,14 @@ pub(super) fn for_task<'a>(
             reason.remedy("Commit some tests, or set the command under [[suite]] in invigil.toml.")
         );
     }
-    Ok(base)
+    Ok(())
 }
 
 impl<'a> Base<'a> {
     /// The checkout's `HEAD`, or the setting's base, whatever state the checkout is in.
     pub fn current(host: &'a Host, setting: &Setting) -> Result<Self> {
         let repo = Repo::open(host, &setting.folder)?;
+        apply::resume(host, &repo, &mut |message| tracing::info!(message))?;
         let commit = repo.commit(setting.base.as_deref().unwrap_or("HEAD"))?;
         Self::pin(host, repo, &commit, &commit, setting)
     }

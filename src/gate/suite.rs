@@ -12,7 +12,7 @@ use crate::confine::{Layers, Role};
 use crate::gateway;
 use crate::judge::{Results, TestRun};
 use crate::policy::{Mode, Span, Suite};
-use crate::record::{Journal, Log};
+use crate::record::Journal;
 use crate::runner::{self, Invocation, Job, KIT, OUT, Output, Project, Selection};
 use crate::sandbox::interrupt::Interrupted;
 use crate::sandbox::{self, Ending, Mount, Streams};
@@ -109,10 +109,8 @@ impl<'a> Request<'a> {
             format!("{} {}", self.label, base.policy.prefix(suite)).trim_end_matches([' ', ':']),
         );
         let watch = tree.watch()?;
-        let mut running = sandbox::start(
-            &plan,
-            Streams { attached: false, log: Some(Box::new(Log::create(&log)?)) },
-        )?;
+        let mut running =
+            sandbox::start(&plan, Streams { attached: false, log: Some(File::create(&log)?) })?;
         let _forwarding = gateway::forward(std::mem::take(&mut running.listeners))?;
         journal.report.protections = Some(running.enforced.clone());
         let timeout = self.limit.map_or(suite.timeout.0, |limit| limit.min(suite.timeout.0));
@@ -121,14 +119,9 @@ impl<'a> Request<'a> {
             bail!(Interrupted(signal));
         }
 
-        let bytes = fs::read(&log)?;
-        let (is_full, log) = (
-            bytes.len() as u64 >= Log::MOST_BYTES,
-            without_colour(&String::from_utf8_lossy(&bytes)),
-        );
+        let log = without_colour(&String::from_utf8_lossy(&fs::read(&log)?));
         let last_words = last_words(&log);
-        let read = output(ending, timeout, log, is_full, &out)
-            .and_then(|output| runner.read(&job, &output));
+        let read = output(ending, timeout, log, &out).and_then(|output| runner.read(&job, &output));
         let mut results = read.unwrap_or_else(|why| Results {
             broken: Some(Untrusted::new(format!("{why:#}")).to_string()),
             ..Results::default()
@@ -183,22 +176,17 @@ fn script(suite: &Suite, invocation: &Invocation) -> String {
     )
 }
 
-fn output(
-    ending: Ending,
-    timeout: Duration,
-    log: String,
-    is_full: bool,
-    out: &Path,
-) -> Result<Output> {
+fn output(ending: Ending, timeout: Duration, log: String, out: &Path) -> Result<Output> {
     let status = match ending {
         Ending::Exited(status) => status,
         Ending::Killed(signal) => 128 + signal,
+        Ending::Breached(breach) => bail!("it {breach}"),
         _ => bail!(
             "it did not finish within {}",
             Span(Duration::from_secs(timeout.as_secs().max(1)))
         ),
     };
-    ensure!(!is_full, "it printed more than {} MiB", Log::MOST_BYTES >> 20);
+
     ensure!(fs::symlink_metadata(out.join("set-up")).is_ok(), "its setup failed");
     ensure!(status != 127, "a program that it needs was not found");
     let (mut results, mut room) = (Vec::new(), MOST_RESULT_BYTES);

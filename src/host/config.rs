@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::Host;
 use crate::policy::parse_toml;
+use crate::sandbox::Size;
 use crate::text::shown;
 
 /// Each list adds to the flag of the same name.
@@ -20,6 +21,26 @@ pub struct Config {
     pub env: Vec<String>,
     pub test_env: Vec<String>,
     pub allow_host: Vec<String>,
+    pub records: Retention,
+}
+
+/// How much the store of runs may hold. The oldest go first.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retention {
+    pub max_runs: usize,
+    #[serde(deserialize_with = "size")]
+    pub max_size: Size,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { max_runs: 1000, max_size: Size(2 << 30) }
+    }
+}
+
+fn size<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Size, D::Error> {
+    String::deserialize(input)?.parse().map_err(serde::de::Error::custom)
 }
 
 impl Config {

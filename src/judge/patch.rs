@@ -78,7 +78,7 @@ pub struct Patch {
     /// Sorted by path.
     pub changes: Vec<Change>,
     /// What was left that no patch can hold, and what it is.
-    pub oddities: Vec<(PathBuf, &'static str)>,
+    pub oddities: Vec<(PathBuf, String)>,
 }
 
 impl Patch {

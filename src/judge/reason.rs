@@ -58,6 +58,7 @@ pub enum Code {
     AgentFailed,
     AgentTimeout,
     AgentGaveUp,
+    LimitExceeded,
     NoChanges,
     // The gateway.
     OverBudget,

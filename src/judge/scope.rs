@@ -151,7 +151,7 @@ pub fn check(
         _ => Reason::new(Verdict::NeedsReview, code, message),
     };
 
-    let oddities = patch.oddities.iter().map(|(path, what)| Detail::path(path, *what));
+    let oddities = patch.oddities.iter().map(|(path, what)| Detail::path(path, what));
     let edits = tests
         .edits
         .iter()

@@ -2,10 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use rustix::fs::{Access, AtFlags, CWD, accessat};
 use serde::Serialize;
 
 use super::{
@@ -14,6 +16,7 @@ use super::{
 };
 use crate::gateway::Traffic;
 use crate::judge::{Code, Patch, Reason, Verdict};
+use crate::sandbox::with_starters_access;
 use crate::text::{random_hex, shown};
 
 /// The files that the user asked for.
@@ -56,6 +59,19 @@ fn open_stream(path: &Path) -> io::Result<File> {
     File::options().append(true).open(path)
 }
 
+/// Keeps the file that a reader may already hold open, but writes through no link.
+fn create_without_following(path: &Path) -> io::Result<File> {
+    if path.is_symlink() {
+        fs::remove_file(path)?;
+    }
+    File::options()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .custom_flags(libc::O_NOFOLLOW)
+        .open(path)
+}
+
 fn seconds(since: Instant) -> f64 {
     since.elapsed().as_millis() as f64 / 1000.0
 }
@@ -79,25 +95,30 @@ impl<'a> Journal<'a> {
 
     /// Removes any old report first, so that it can never be taken for this run's.
     pub fn open(&mut self, outputs: &Outputs) -> Result<()> {
+        with_starters_access(|| self.open_files(outputs))?;
+        self.emit(&Event::Started);
+        Ok(())
+    }
+
+    fn open_files(&mut self, outputs: &Outputs) -> Result<()> {
         if let Some(path) = &outputs.report {
             ensure!(!path.is_dir(), "--report {} is a folder\nName a file.", shown(path));
             if !is_stream(path) {
                 let _ = fs::remove_file(path);
                 let parent =
                     std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
-                let writable = fs::create_dir_all(parent)
-                    .and_then(|()| File::create_new(path))
-                    .and_then(|_| fs::remove_file(path));
+                let writable = fs::create_dir_all(&parent)
+                    .and_then(|()| Ok(accessat(CWD, &parent, Access::WRITE_OK, AtFlags::EACCESS)?));
                 writable.with_context(|| format!("cannot write --report {}", shown(path)))?;
             }
             self.report_file = Some(path.clone());
         }
         if let Some(path) = &outputs.events {
-            let file = if is_stream(path) { open_stream(path) } else { File::create(path) };
+            let file =
+                if is_stream(path) { open_stream(path) } else { create_without_following(path) };
             self.events =
                 Some(file.with_context(|| format!("cannot write --events {}", shown(path)))?);
         }
-        self.emit(&Event::Started);
         Ok(())
     }
 
@@ -188,7 +209,7 @@ impl<'a> Journal<'a> {
             let result = if is_stream(path) {
                 open_stream(path).and_then(|mut file| file.write_all(&bytes))
             } else {
-                write_atomically(path, &bytes)
+                with_starters_access(|| write_atomically(path, &bytes))
             };
             result.with_context(|| format!("cannot write --report {}", shown(path)))
         });

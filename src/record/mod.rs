@@ -3,7 +3,7 @@
 mod diff;
 mod events;
 mod journal;
-mod log;
+
 mod patches;
 mod report;
 mod store;
@@ -16,7 +16,7 @@ use std::path::Path;
 pub use diff::line_counts;
 pub use events::{Event, Observer, Step};
 pub use journal::{Journal, Outputs};
-pub use log::Log;
+
 pub use report::{Attempt, FileChange, Report, TestEdit};
 pub use store::{Record, Store};
 pub use usage::Destination;

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -9,9 +10,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{Report, SCHEMA, json, now, read_json, write_atomically};
+use crate::host::config::Retention;
 use crate::host::{Host, create_private};
 use crate::text::{Untrusted, hex, shown};
-use crate::workspace::remove_tree;
+use crate::workspace::{remove_tree, walk};
 
 pub struct Store {
     root: PathBuf,
@@ -34,12 +36,19 @@ pub struct Approval {
 
 impl Store {
     pub fn of(host: &Host) -> Self {
-        Self { root: host.state.clone() }
+        Self::at(host.state.clone())
+    }
+
+    pub fn at(root: PathBuf) -> Self {
+        Self { root }
     }
 
     pub(super) fn create(&self, id: &str) -> Result<Record> {
         let folder = self.root.join("runs").join(id);
         create_private(&self.root.join("runs"))?;
+        // Keeps a pruning from seeing the new folder before it is locked.
+        let guard = File::open(self.root.join("runs"))?;
+        guard.lock_shared()?;
         fs::create_dir(&folder).with_context(|| format!("cannot create {}", shown(&folder)))?;
         let lock = File::open(&folder)?;
         lock.lock()?;
@@ -56,6 +65,34 @@ impl Store {
                 _lock: None,
             })
             .collect()
+    }
+
+    /// Removes the oldest runs beyond what may be kept, and any that was killed before it had a report.
+    pub fn prune(&self, keep: Retention) -> Result<()> {
+        let guard = File::open(self.root.join("runs"))?;
+        guard.lock()?;
+        let written = |record: &Record| {
+            fs::metadata(record.folder.join("report.json")).and_then(|found| found.modified()).ok()
+        };
+        let mut records: Vec<_> =
+            self.all().into_iter().map(|record| (written(&record), record)).collect();
+        records.sort_by_key(|(time, _)| std::cmp::Reverse(*time));
+        let mut total = 0;
+        for (newer, (time, record)) in records.into_iter().enumerate() {
+            total += record.size();
+            let is_spare = time.is_none() || newer >= keep.max_runs || total > keep.max_size.0;
+            if is_spare && !record.is_running() && !self.is_being_applied(&record) {
+                record.remove()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_being_applied(&self, record: &Record) -> bool {
+        let files = fs::read_dir(&self.root).into_iter().flatten().flatten();
+        let mut markers =
+            files.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"applying-"));
+        markers.any(|marker| fs::read(marker.path()).is_ok_and(|id| id == record.id.as_bytes()))
     }
 
     /// By its id, or the start of it.
@@ -111,6 +148,27 @@ impl Record {
             .collect();
         logs.sort();
         logs
+    }
+
+    /// Counted once, when the run is over, so that pruning stays quick.
+    fn size(&self) -> u64 {
+        let note = self.folder.join("size");
+        if let Some(size) = fs::read_to_string(&note).ok().and_then(|text| text.parse().ok()) {
+            return size;
+        }
+        let (is_over, mut size) = (!self.is_running(), 0);
+        let _ = walk(&self.folder, |_, found| {
+            size += found.blocks() * 512;
+            Ok(true)
+        });
+        if is_over {
+            let _ = fs::write(note, size.to_string());
+        }
+        size
+    }
+
+    pub fn has_report(&self) -> bool {
+        self.folder.join("report.json").exists()
     }
 
     pub fn is_running(&self) -> bool {

@@ -7,10 +7,11 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use sha2::{Digest, Sha256};
 
 use super::{Repo, path_of};
 use crate::judge::{Blob, Change, Kind, Patch};
-use crate::text::shown;
+use crate::text::{hex, shown};
 
 pub enum Applied {
     Now,
@@ -63,7 +64,7 @@ impl Locked<'_> {
                     shown(&change.path)
                 );
             }
-            let _ = fs::remove_file(self.staging(&change.path));
+            self.staging(&change.path).map(Staged).for_each(drop);
             match (self.find(&change.path, patch)?, &change.old, &change.new) {
                 (Found::Nothing, _, None) => {}
                 (Found::Blob(found), _, Some(new)) if found == *new => {}
@@ -82,12 +83,22 @@ impl Locked<'_> {
         }
         // Deletions first, since a file may be making way for a folder, or the reverse.
         pending.sort_by_key(|(change, _)| change.new.is_some());
-        for (done, (change, _)) in pending.iter().enumerate() {
-            if let Err(error) = self.put(&change.path, change.new.as_ref()) {
-                let undone = pending[..done]
-                    .iter()
-                    .rev()
-                    .try_for_each(|(change, found)| self.put(&change.path, found.as_ref()));
+        // All that takes space is written before anything is replaced, so a full disk changes nothing.
+        let staged = pending.iter().map(|(change, _)| {
+            let staged = change.new.as_ref().map(|blob| self.stage(&change.path, blob)).transpose();
+            staged.with_context(|| {
+                format!("cannot write {}, so nothing was applied", shown(&change.path))
+            })
+        });
+        let staged = staged.collect::<Result<Vec<_>>>()?;
+        for (done, ((change, _), staged)) in pending.iter().zip(staged).enumerate() {
+            if let Err(error) = self.put(&change.path, staged) {
+                let undone = pending[..done].iter().rev().try_for_each(|(change, found)| {
+                    self.put(
+                        &change.path,
+                        found.as_ref().map(|blob| self.stage(&change.path, blob)).transpose()?,
+                    )
+                });
                 let state = if undone.is_ok() {
                     "nothing was applied"
                 } else {
@@ -164,26 +175,48 @@ impl Locked<'_> {
         Ok(any)
     }
 
-    /// Beside the file, so that a rename can put it in place. Named so that a later run can find it.
-    fn staging(&self, path: &Path) -> PathBuf {
-        self.repo.root.join(path).with_file_name(".invigil-staging")
+    /// Where a file may wait to be renamed into place: in each real folder above it, nearest first.
+    /// The name follows from the path, so that a later run can find what a killed one left.
+    fn staging(&self, path: &Path) -> impl Iterator<Item = PathBuf> {
+        let name = format!(".invigil-{}", hex(&Sha256::digest(path.as_os_str().as_bytes())[..8]));
+        let folders = path.ancestors().skip(1).map(|folder| self.repo.root.join(folder));
+        let is_real = |folder: &PathBuf| {
+            folder.is_dir() && folder.canonicalize().is_ok_and(|real| real == *folder)
+        };
+        folders.filter(is_real).map(move |folder| folder.join(&name))
     }
 
-    fn put(&self, path: &Path, blob: Option<&Blob>) -> io::Result<()> {
+    fn stage(&self, path: &Path, blob: &Blob) -> io::Result<Staged> {
+        let staged = Staged(self.staging(path).next().ok_or(ErrorKind::NotFound)?);
+        write(&staged.0, blob, &self.repo.root.join(path))?;
+        self.repo.give(&staged.0)?;
+        Ok(staged)
+    }
+
+    /// Deletes the file if nothing is staged for it.
+    fn put(&self, path: &Path, staged: Option<Staged>) -> io::Result<()> {
         let full = self.repo.root.join(path);
-        let Some(blob) = blob else {
+        let parents: Vec<&Path> =
+            full.ancestors().skip(1).take_while(|parent| *parent != self.repo.root).collect();
+        let Some(staged) = staged else {
             fs::remove_file(&full)?;
-            let parents = full.ancestors().skip(1).take_while(|parent| *parent != self.repo.root);
-            parents.take_while(|parent| fs::remove_dir(parent).is_ok()).for_each(drop);
+            parents.iter().take_while(|parent| fs::remove_dir(parent).is_ok()).for_each(drop);
             return Ok(());
         };
-        fs::create_dir_all(full.parent().unwrap_or(&full))?;
-        let staging = self.staging(path);
-        let written = write(&staging, blob, &full).and_then(|()| fs::rename(&staging, &full));
-        if written.is_err() {
-            let _ = fs::remove_file(&staging);
+        for parent in parents.iter().rev().filter(|parent| !parent.exists()) {
+            fs::create_dir(parent)?;
+            self.repo.give(parent)?;
         }
-        written
+        fs::rename(&staged.0, &full)
+    }
+}
+
+/// A file's new content under a temporary name, which is removed unless it has been renamed.
+struct Staged(PathBuf);
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
     }
 }
 

@@ -1,7 +1,9 @@
 //! Commits a patch to a new branch, leaving the working tree and the index alone.
 
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::{fs, io};
 
 use anyhow::{Result, ensure};
 
@@ -67,6 +69,27 @@ impl Repo {
             .args(["commit-tree", "--no-gpg-sign", "-p", base, "-m", message, &tree])
             .text()?;
         // The empty old value makes this fail if the branch has appeared meanwhile.
-        self.git(["update-ref", &format!("refs/heads/{name}"), &commit, ""]).output().map(drop)
+        self.git(["update-ref", &format!("refs/heads/{name}"), &commit, ""]).output()?;
+        Ok(self.give_back_what_git_wrote()?)
+    }
+
+    /// Needed only where root could not become the checkout's owner.
+    fn give_back_what_git_wrote(&self) -> io::Result<()> {
+        if !nix::unistd::geteuid().is_root() || fs::metadata(&self.root)?.uid() == 0 {
+            return Ok(());
+        }
+        let mut pending =
+            ["objects", "refs", "logs", "reftable"].map(|name| self.common_dir.join(name)).to_vec();
+        while let Some(path) = pending.pop() {
+            let Ok(found) = fs::symlink_metadata(&path) else { continue };
+            if found.is_dir() {
+                pending.extend(fs::read_dir(&path)?.flatten().map(|entry| entry.path()));
+            }
+            // A file with a second name may be one of root's own, linked here.
+            if found.uid() == 0 && (found.is_dir() || found.nlink() == 1) {
+                self.give(&path)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -10,9 +10,10 @@ mod git;
 mod private;
 
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, bail};
 
@@ -68,6 +69,15 @@ impl Repo {
 
     fn git<S: AsRef<OsStr>>(&self, arguments: impl IntoIterator<Item = S>) -> Git {
         Git::new(&self.home, &self.root).args(arguments)
+    }
+
+    /// Root hands what it writes in another user's checkout to that user.
+    fn give(&self, path: &Path) -> io::Result<()> {
+        if nix::unistd::geteuid().is_root() {
+            let owner = fs::metadata(&self.root)?;
+            lchown(path, Some(owner.uid()), Some(owner.gid()))?;
+        }
+        Ok(())
     }
 
     pub fn setting(&self, key: &str) -> Option<String> {

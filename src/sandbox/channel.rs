@@ -15,7 +15,7 @@ use rustix::net::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Enforced, Plan};
+use super::{Breach, Enforced, Plan};
 
 /// The kernel's limit on descriptors in one message.
 const MOST_DESCRIPTORS: usize = 253;
@@ -49,6 +49,7 @@ pub enum Notice {
     Failed(String),
     CannotExecute(i32),
     Suspended,
+    Breached(Breach),
     Exited(i32),
     Killed(i32),
 }

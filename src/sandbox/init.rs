@@ -7,11 +7,12 @@ use std::net::{Ipv4Addr, TcpListener, UdpSocket};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, exit};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::prctl;
-use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{SigSet, Signal, killpg};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::sys::stat::{Mode, umask};
@@ -25,7 +26,9 @@ use super::keeper::NAMESPACES;
 use super::mounts::{self, Sources};
 use super::sys::{self, Alone};
 use super::terminal::Pty;
-use super::{Enforced, Plan, USER_ID, restrict};
+use super::{Enforced, Plan, USER_ID, census, restrict};
+
+const CENSUS_INTERVAL: Duration = Duration::from_millis(100);
 
 pub fn run(
     alone: Alone,
@@ -85,10 +88,12 @@ pub fn run(
         capabilities_dropped: true,
         no_new_privs: true,
         host_uid: plan.identity.uid,
+        limits: plan.limits,
+        cgroup: false,
         lacking: restrict::lacking(landlock_abi),
     };
     channel.send(&Notice::Started(enforced), &[])?;
-    supervise(channel, command)
+    supervise(channel, command, plan)
 }
 
 /// Capabilities survive this, because the namespace has no root to change away from.
@@ -125,6 +130,10 @@ fn prepare(plan: &Plan, terminal: Option<&OwnedFd>, landlock_abi: u32) -> Result
         tcsetpgrp(terminal, getpid())?;
     }
     SigSet::empty().thread_set_mask()?;
+    // Stops a fork bomb between two counts, with room left for the count to see it. Set in here, it
+    // applies to this namespace's processes and not to all of the user's.
+    let most = plan.limits.processes.saturating_add(64).min(getrlimit(Resource::RLIMIT_NPROC)?.1);
+    setrlimit(Resource::RLIMIT_NPROC, most, most)?;
     restrict::landlock(&plan.mounts, landlock_abi).context("cannot apply Landlock")?;
     restrict::seccomp()
 }
@@ -143,7 +152,8 @@ fn execute(plan: &Plan, [input, output, error]: [OwnedFd; 3]) -> io::Error {
         .exec()
 }
 
-fn supervise(channel: &Channel, command: Pid) -> Result<()> {
+fn supervise(channel: &Channel, command: Pid, plan: &Plan) -> Result<()> {
+    let mut next_census = Instant::now() + CENSUS_INTERVAL;
     let children = SignalFd::with_flags(
         &Signal::SIGCHLD.into(),
         SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK,
@@ -166,9 +176,18 @@ fn supervise(channel: &Channel, command: Pid) -> Result<()> {
                 None => channel.send(&Notice::Suspended, &[])?,
             }
         }
+        let began = Instant::now();
+        if began >= next_census {
+            if let Some(breach) = census::breach(plan) {
+                return Ok(channel.send(&Notice::Breached(breach), &[])?);
+            }
+            // With many processes a census is slow, and so is taken less often.
+            next_census = Instant::now()
+                + (began.elapsed() * 50).clamp(CENSUS_INTERVAL, CENSUS_INTERVAL * 20);
+        }
         let mut watched =
             [channel.as_fd(), children.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
-        poll(&mut watched, PollTimeout::NONE)?;
+        poll(&mut watched, PollTimeout::try_from(CENSUS_INTERVAL)?)?;
         if watched[0].any() == Some(true) {
             let Some((Request::Signal(number), _)) = channel.receive()? else {
                 return Ok(());

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::process::{ExitCode, exit};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use caps::{CapSet, Capability};
 use nix::sched::CloneFlags;
 use nix::sys::signal::{Signal, kill};
@@ -13,6 +13,7 @@ use nix::sys::wait::waitpid;
 use nix::unistd::{Gid, Pid, Uid, fchown, setgroups, setresuid, setsid};
 
 use super::channel::{Channel, Notice, Order};
+use super::remedy::no_namespaces;
 use super::sys::Alone;
 use super::{Identity, USER_ID, init, mounts};
 
@@ -51,6 +52,8 @@ fn serve(alone: Alone, channel: &Channel) -> Result<()> {
     alone.restore_default_signals();
     let (order, streams) = channel.receive::<Order>()?.context("no plan was sent")?;
     let identity = order.plan.identity;
+    // Should the host run out of memory all the same, the sandbox is what goes.
+    let _ = fs::write("/proc/self/oom_score_adj", "500");
 
     // Root takes hold of the host's paths first: in the new user namespace it is nobody special,
     // and could not reach into a 0700 folder. Anyone else has to wait for the namespace.
@@ -106,24 +109,4 @@ fn root_as(alone: Alone, identity: Identity) -> Result<OwnedFd> {
     kill(holder, Signal::SIGKILL)?;
     waitpid(holder, None)?;
     Ok(namespace.into())
-}
-
-/// Names the host setting that forbids user namespaces, or what is done in them.
-pub fn no_namespaces(error: impl Into<io::Error>) -> anyhow::Error {
-    let is = |name: &str, value: &str| {
-        let path = format!("/proc/sys/{}", name.replace('.', "/"));
-        fs::read_to_string(path).is_ok_and(|text| text.trim() == value)
-    };
-    let settings = [
-        ("user.max_user_namespaces", "0", "15000"),
-        ("kernel.unprivileged_userns_clone", "0", "1"),
-        ("kernel.apparmor_restrict_unprivileged_userns", "1", "0"),
-    ];
-    let remedy = match settings.iter().find(|(name, bad, _)| is(name, bad)) {
-        Some((name, _, good)) => format!("Run `sudo sysctl {name}={good}`."),
-        None => "In a container, start it with `--security-opt seccomp=unconfined \
-                 --security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
-            .into(),
-    };
-    anyhow!("this host does not allow the sandbox's namespaces: {}\n{remedy}", error.into())
 }

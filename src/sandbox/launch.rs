@@ -14,9 +14,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail};
 use nix::poll::{PollFd, PollFlags, poll};
 
+use super::cgroup::Cgroup;
 use super::channel::{Channel, Notice, Order, Request};
+use super::disk::Disk;
 use super::relay::{Relay, Streams};
-use super::{Enforced, KEEPER_ARGUMENT, Plan, interrupt};
+use super::{Breach, Enforced, KEEPER_ARGUMENT, Plan, interrupt};
 use crate::text::shown;
 
 /// How long a command has to end by itself after it is signalled.
@@ -28,6 +30,7 @@ pub enum Ending {
     Exited(i32),
     Killed(i32),
     TimedOut,
+    Breached(Breach),
     /// Ended through a [`Stopper`].
     Stopped,
     /// The launcher got this signal, or the user pressed Ctrl-C on the command's terminal.
@@ -40,6 +43,7 @@ impl fmt::Display for Ending {
             Self::Exited(status) => write!(out, "exited {status}"),
             Self::Killed(signal) => write!(out, "was killed by signal {signal}"),
             Self::TimedOut => write!(out, "ran out of time"),
+            Self::Breached(_) => write!(out, "passed a limit"),
             Self::Stopped => write!(out, "was stopped"),
             Self::Interrupted(_) => write!(out, "was interrupted"),
         }
@@ -93,6 +97,8 @@ pub struct Running {
     channel: Channel,
     keeper: Child,
     relay: Relay,
+    disk: Disk,
+    cgroup: Option<Cgroup>,
 }
 
 pub fn start(plan: &Plan, streams: Streams) -> Result<Running> {
@@ -111,9 +117,12 @@ pub fn start(plan: &Plan, streams: Streams) -> Result<Running> {
     if plan.identity.privileged {
         command.uid(0);
     }
+    let (disk, cgroup) = (Disk::watch(plan), Cgroup::create(plan.limits));
+    let (relay, passed) = Relay::start(streams, plan.limits.log.0)?;
     let keeper = command.spawn().context("cannot start the sandbox")?;
     drop(command);
-    let (relay, passed) = Relay::start(streams)?;
+    // The keeper does nothing until it has its order.
+    let cgroup = cgroup.and_then(|cgroup| cgroup.admit(keeper.id()));
     let order = Order { plan: plan.clone(), streams: relay.kinds };
     let mut running = Running {
         enforced: Enforced::default(),
@@ -122,6 +131,8 @@ pub fn start(plan: &Plan, streams: Streams) -> Result<Running> {
         channel: Channel(ours),
         keeper,
         relay,
+        disk,
+        cgroup,
     };
     let sent = running.channel.send(&order, &passed.iter().map(AsFd::as_fd).collect::<Vec<_>>());
     drop(passed);
@@ -144,7 +155,7 @@ impl Running {
                     self.channel.send(&Request::Start, &[])?;
                 }
                 Some((Notice::Started(enforced), _)) => {
-                    self.enforced = enforced;
+                    self.enforced = Enforced { cgroup: self.cgroup.is_some(), ..enforced };
                     return Ok(());
                 }
                 Some((Notice::CannotExecute(errno), _)) => {
@@ -165,6 +176,42 @@ impl Running {
     pub fn wait_while(
         mut self,
         timeout: Option<Duration>,
+        meanwhile: impl FnMut(),
+    ) -> Result<Ending> {
+        let ending = self.await_end(timeout, meanwhile);
+        self.end();
+        if let Ok(ending @ Ending::Interrupted(_)) = ending {
+            return Ok(ending);
+        }
+        // A command may die of a limit, or take init with it, before the breach is seen.
+        if let Some(breach) = self.breach() {
+            return Ok(Ending::Breached(breach));
+        }
+        if !matches!(ending, Ok(Ending::Breached(_))) {
+            self.disk.ensure_room()?;
+        }
+        match self.relay.log_failure() {
+            Some(error) => {
+                bail!("cannot write the log: {error}\nFree some space, or run `invigil clean`.")
+            }
+            None => ending,
+        }
+    }
+
+    fn breach(&mut self) -> Option<Breach> {
+        let log = self.relay.is_log_full().then_some(Breach::Log(self.enforced.limits.log));
+        log.or_else(|| self.cgroup.as_ref()?.breach()).or_else(|| self.disk.breach())
+    }
+
+    fn end(&mut self) {
+        let _ = self.channel.0.shutdown(Shutdown::Both);
+        let _ = self.keeper.wait();
+        self.relay.finish();
+    }
+
+    fn await_end(
+        &mut self,
+        timeout: Option<Duration>,
         mut meanwhile: impl FnMut(),
     ) -> Result<Ending> {
         let started = Instant::now();
@@ -173,6 +220,9 @@ impl Running {
             meanwhile();
             if self.stopper.0.load(Ordering::Relaxed) {
                 return Ok(Ending::Stopped);
+            }
+            if let Some(breach) = self.breach() {
+                return Ok(Ending::Breached(breach));
             }
             match ending {
                 Some((ending, since)) if since.elapsed() > GRACE => return Ok(ending),
@@ -209,6 +259,7 @@ impl Running {
                 Some(Ending::Interrupted(libc::SIGINT))
             }
             Some(Notice::Killed(signal)) => Some(Ending::Killed(signal)),
+            Some(Notice::Breached(breach)) => Some(Ending::Breached(breach)),
             Some(Notice::Suspended) => {
                 if let Some(terminal) = self.relay.terminal() {
                     terminal.suspend()?;
@@ -235,8 +286,6 @@ fn lost(last: Option<Notice>) -> anyhow::Error {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let _ = self.channel.0.shutdown(Shutdown::Both);
-        let _ = self.keeper.wait();
-        self.relay.finish();
+        self.end();
     }
 }

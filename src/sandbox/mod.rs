@@ -8,23 +8,29 @@
 //! The keeper is a fresh execution of this program, so that init starts with one thread and with
 //! none of the launcher's memory or environment.
 
+mod census;
+mod cgroup;
 mod channel;
+mod disk;
 mod identity;
 mod init;
 pub mod interrupt;
 mod keeper;
 mod launch;
+mod limits;
 mod mounts;
 mod plan;
 mod relay;
+mod remedy;
 mod restrict;
 #[allow(unsafe_code)]
 mod sys;
 mod terminal;
 mod throwaway;
 
-pub use identity::Identity;
+pub use identity::{Identity, with_starters_access};
 pub use keeper::{KEEPER_ARGUMENT, keep};
 pub use launch::{Ending, NotStarted, Running, start};
+pub use limits::{Breach, Limits, Size};
 pub use plan::{Enforced, Fallback, Mount, Plan, Source, USER_ID};
 pub use relay::Streams;

@@ -12,7 +12,7 @@ use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 use rustix::mount::{FsMountFlags, FsOpenFlags, MountAttrFlags, MoveMountFlags, OpenTreeFlags};
 
-use super::keeper::no_namespaces;
+use super::remedy::{masked_proc, no_namespaces};
 use super::{Mount, Plan, Source, sys, throwaway};
 use crate::text::shown;
 
@@ -159,7 +159,7 @@ impl Root {
                 create("tmpfs", &[("mode", &format!("{mode:o}"))], HARMLESS)?
             }
             Source::Proc => {
-                create("proc", &[], HARMLESS | libc::MOUNT_ATTR_NOEXEC).map_err(no_namespaces)?
+                create("proc", &[], HARMLESS | libc::MOUNT_ATTR_NOEXEC).map_err(masked_proc)?
             }
             Source::Terminals => {
                 create("devpts", &[("ptmxmode", "666"), ("mode", "620")], libc::MOUNT_ATTR_NOSUID)?

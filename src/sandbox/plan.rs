@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Identity;
+use super::{Identity, Limits};
 use crate::text::exact_path;
 
 /// The command's uid and gid, as seen from inside.
@@ -22,6 +22,7 @@ pub struct Plan {
     pub environment: Vec<(OsString, OsString)>,
     /// TCP ports on the sandbox's loopback whose listeners are handed to the launcher.
     pub listen: Vec<u16>,
+    pub limits: Limits,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -85,6 +86,9 @@ pub struct Enforced {
     pub no_new_privs: bool,
     /// The command's uid as the host sees it.
     pub host_uid: u32,
+    pub limits: Limits,
+    /// A cgroup holds memory and processes to their limits exactly. Otherwise they are sampled.
+    pub cgroup: bool,
     /// Protections that this kernel does not have.
     pub lacking: Vec<String>,
 }

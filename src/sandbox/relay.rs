@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -22,14 +22,34 @@ pub struct Streams {
     /// The launcher's own standard streams are the command's. Otherwise its input is empty.
     pub attached: bool,
     /// Gets a copy of all output.
-    pub log: Option<Box<dyn Write + Send>>,
+    pub log: Option<File>,
 }
 
-type Log = Arc<Mutex<Option<Box<dyn Write + Send>>>>;
+struct Log {
+    file: File,
+    /// `None` once there was more output than room.
+    room: Option<u64>,
+    failure: Option<io::Error>,
+}
+
+impl Log {
+    /// False once it is full.
+    fn add(&mut self, bytes: &[u8]) -> bool {
+        self.room = self.room.and_then(|room| room.checked_sub(bytes.len() as u64));
+        if self.room.is_some() && self.failure.is_none() {
+            self.failure = self.file.write_all(bytes).err();
+        }
+        self.room.is_some()
+    }
+}
+
+fn locked(log: &Mutex<Option<Log>>) -> MutexGuard<'_, Option<Log>> {
+    log.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 pub struct Relay {
     pub kinds: [Stream; 3],
-    log: Log,
+    log: Arc<Mutex<Option<Log>>>,
     outputs: Vec<JoinHandle<()>>,
     /// Closing the writer stops the thread that reads input, so that it takes none of the next run's.
     stop: (Arc<PipeReader>, PipeWriter),
@@ -38,11 +58,15 @@ pub struct Relay {
 
 impl Relay {
     /// Also returns the descriptors to pass to the sandbox.
-    pub fn start(streams: Streams) -> io::Result<(Self, Vec<OwnedFd>)> {
+    pub fn start(streams: Streams, most_logged: u64) -> io::Result<(Self, Vec<OwnedFd>)> {
         let (stopped, stop) = io::pipe()?;
         let mut relay = Self {
             kinds: [Stream::Null, Stream::Passed, Stream::Passed],
-            log: Arc::new(Mutex::new(streams.log)),
+            log: Arc::new(Mutex::new(streams.log.map(|file| Log {
+                file,
+                room: Some(most_logged),
+                failure: None,
+            }))),
             outputs: Vec::new(),
             stop: (Arc::new(stopped), stop),
             terminal: None,
@@ -98,6 +122,14 @@ impl Relay {
         Ok(())
     }
 
+    pub fn is_log_full(&self) -> bool {
+        locked(&self.log).as_ref().is_some_and(|log| log.room.is_none())
+    }
+
+    pub fn log_failure(&self) -> Option<io::Error> {
+        locked(&self.log).as_mut()?.failure.take()
+    }
+
     pub fn terminal(&mut self) -> Option<&mut Terminal> {
         self.terminal.as_mut()
     }
@@ -113,8 +145,8 @@ impl Relay {
         self.outputs.push(thread::spawn(move || {
             let mut buffer = vec![0; 64 * 1024];
             while let Some(bytes) = read_some(&mut from, &mut buffer) {
-                if let Some(log) = log.lock().unwrap_or_else(PoisonError::into_inner).as_mut() {
-                    let _ = log.write_all(bytes);
+                if locked(&log).as_mut().is_some_and(|log| !log.add(bytes)) {
+                    break;
                 }
                 // Closing the pipe passes a broken one on to the command, as a shell would.
                 if to.as_mut().is_some_and(|to| write_all(to, bytes).is_err()) {

@@ -123,7 +123,7 @@ fn holds_dotenv(folder: &Path) -> bool {
 }
 
 /// What the checkout has in the base's folders, and the base does not.
-fn untracked(checkout: &Path, snapshot: &Snapshot) -> impl Iterator<Item = PathBuf> {
+pub fn untracked(checkout: &Path, snapshot: &Snapshot) -> impl Iterator<Item = PathBuf> {
     let entries = snapshot.folders().flat_map(move |folder| {
         let listing = fs::read_dir(checkout.join(folder)).into_iter().flatten().flatten();
         listing.map(move |entry| folder.join(entry.file_name()))

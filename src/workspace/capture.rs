@@ -13,11 +13,14 @@ use super::{Ignores, Snapshot, View};
 use crate::judge::{Blob, Change, Kind, Patch};
 use crate::policy::is_tool_cache;
 use crate::repo::{Entry, Repo};
+use crate::sandbox::{Breach, Size};
 
-const MOST_BYTES: u64 = 256 << 20;
 const MOST_NEW_FILES: usize = 20_000;
 const LONGEST_PATH: usize = 1024;
-const TOO_LARGE: &str = "takes the patch past 256 MiB";
+
+fn too_large(most: Size) -> String {
+    format!("with this file, the patch {}", Breach::Patch(most))
+}
 
 /// The untracked paths that are no part of a patch.
 pub struct Dropped<'a> {
@@ -41,7 +44,7 @@ pub(super) struct Survey {
     pub kept: BTreeMap<PathBuf, Metadata>,
     pub missing: Vec<PathBuf>,
     pub new: BTreeMap<PathBuf, Metadata>,
-    pub oddities: Vec<(PathBuf, &'static str)>,
+    pub oddities: Vec<(PathBuf, String)>,
 }
 
 /// `disposable` allows it to give itself permission to read.
@@ -61,7 +64,7 @@ pub(super) fn survey(
         std::io::Result::Ok(())
     };
     unlock(Path::new(""), &fs::metadata(root)?)?;
-    let mut survey = Survey::default();
+    let (mut survey, mut untracked) = (Survey::default(), 0);
     walk(root, |path, found| {
         let is_tracked = if found.is_dir() {
             folders.contains(path)
@@ -71,7 +74,13 @@ pub(super) fn survey(
         if !is_tracked && (path == Path::new(".git") || dropped.covers(path, found.is_dir())) {
             return Ok(false);
         }
-        let oddity = if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git")) {
+        untracked += usize::from(!is_tracked);
+        if !is_tracked && untracked > MOST_NEW_FILES + 1 {
+            return Ok(false);
+        }
+        let oddity = if !is_tracked && untracked > MOST_NEW_FILES {
+            Some("one of more than 20,000 new files and folders")
+        } else if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git")) {
             Some("a nested repository")
         } else if !is_tracked && path.as_os_str().len() > LONGEST_PATH {
             Some("a path longer than 1,024 bytes")
@@ -81,13 +90,13 @@ pub(super) fn survey(
             None
         };
         if let Some(what) = oddity {
-            survey.oddities.push((path.into(), what));
+            survey.oddities.push((path.into(), what.into()));
             return Ok(false);
         }
         unlock(path, found)?;
         if is_tracked && !found.is_dir() {
             survey.kept.insert(path.into(), found.clone());
-        } else if !found.is_dir() && survey.new.len() <= MOST_NEW_FILES {
+        } else if !found.is_dir() {
             survey.new.insert(path.into(), found.clone());
         }
         Ok(true)
@@ -105,16 +114,12 @@ pub(super) fn patch_of(
     root: &Path,
     view: &View<'_>,
     survey: Survey,
+    most: Size,
     same: impl Fn(&Blob, &Blob) -> bool,
 ) -> Result<Patch> {
-    let Survey { kept, missing, mut new, mut oddities } = survey;
-    if new.len() > MOST_NEW_FILES {
-        oddities
-            .extend(new.pop_last().map(|(path, _)| (path, "one of more than 20,000 new files")));
-        new.clear();
-    }
+    let Survey { kept, missing, new, mut oddities } = survey;
     let mut changes = Vec::new();
-    let mut room = MOST_BYTES;
+    let mut room = most.0;
     for (path, found) in kept.into_iter().chain(new) {
         let (Some(kind), old) = (kind_of(&found), view.blob(&path)?) else {
             continue;
@@ -122,7 +127,7 @@ pub(super) fn patch_of(
         if found.len() > room
             && old.as_ref().is_none_or(|old| old.bytes.len() as u64 != found.len())
         {
-            oddities.push((path, TOO_LARGE));
+            oddities.push((path, too_large(most)));
             continue;
         }
         let new = read_blob(&root.join(&path), kind)?;
@@ -139,7 +144,12 @@ pub(super) fn patch_of(
 }
 
 /// How the checkout's own files differ from the snapshot.
-pub fn checkout_changes(repo: &Repo, snapshot: &Snapshot, dropped: &Dropped<'_>) -> Result<Patch> {
+pub fn checkout_changes(
+    repo: &Repo,
+    snapshot: &Snapshot,
+    dropped: &Dropped<'_>,
+    most: Size,
+) -> Result<Patch> {
     let mut survey = survey(&repo.root, &snapshot.files(), dropped, false)?;
     let left_out: BTreeSet<PathBuf> = repo.left_out()?.into_iter().collect();
     survey.missing.retain(|path| !left_out.contains(path));
@@ -151,7 +161,7 @@ pub fn checkout_changes(repo: &Repo, snapshot: &Snapshot, dropped: &Dropped<'_>)
     let has_attributes = snapshot.files().iter().any(|path| path.ends_with(".gitattributes"));
     let exact_endings = is_off("core.autocrlf") && !has_attributes;
     let exact_modes = repo.setting("core.fileMode").as_deref() != Some("false");
-    patch_of(&repo.root, &View::of(snapshot), survey, |old, new| {
+    patch_of(&repo.root, &View::of(snapshot), survey, most, |old, new| {
         let same_kind = old.kind == new.kind
             || (!exact_modes && old.kind.is_regular() && new.kind.is_regular());
         same_kind
@@ -165,16 +175,17 @@ pub fn exported_changes(
     snapshot: &Snapshot,
     changed: BTreeMap<PathBuf, Option<Entry>>,
     files: &Path,
+    most: Size,
 ) -> Result<Patch> {
     let mut patch = Patch::default();
-    let mut room = MOST_BYTES;
+    let mut room = most.0;
     for (path, entry) in changed {
         let size = entry
             .as_ref()
             .and_then(|_| fs::symlink_metadata(files.join(&path)).ok())
             .map_or(0, |found| found.len());
         let Some(left) = room.checked_sub(size) else {
-            patch.oddities.push((path, TOO_LARGE));
+            patch.oddities.push((path, too_large(most)));
             continue;
         };
         room = left;

@@ -10,7 +10,7 @@ mod view;
 mod walk;
 mod watch;
 
-pub use borrow::{Borrowed, Lent, borrow};
+pub use borrow::{Borrowed, Lent, borrow, untracked};
 pub use capture::{Dropped, checkout_changes, exported_changes};
 pub use ignores::Ignores;
 pub use scratch::{Folder, Scratch, remove_tree};

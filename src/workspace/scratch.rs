@@ -3,7 +3,7 @@
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::ops::Deref;
-use std::os::unix::fs::{PermissionsExt, lchown};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -101,10 +101,7 @@ impl Scratch {
 
     /// Makes a path the sandbox user's.
     pub fn give(&self, path: &Path) -> io::Result<()> {
-        if self.identity.stands_in_for_root() {
-            lchown(path, Some(self.identity.uid), Some(self.identity.gid))?;
-        }
-        Ok(())
+        self.identity.give(path)
     }
 }
 

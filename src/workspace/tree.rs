@@ -16,7 +16,7 @@ use super::capture::{patch_of, survey};
 use super::{Borrowed, Dropped, Folder, Lent, Scratch, View, Watch, walk};
 use crate::judge::{Effects, Kind, Patch};
 use crate::repo::PrivateGit;
-use crate::sandbox::interrupt;
+use crate::sandbox::{Size, interrupt};
 use crate::text::shown;
 
 /// Only the kernel sets a change time, so a file whose stamp is the same has not been written.
@@ -132,11 +132,11 @@ impl<'a> Tree<'a> {
     }
 
     /// What was done to the tree, as a patch. Every process that could write to it must have ended.
-    pub fn capture(&self, dropped: &Dropped<'_>) -> Result<Patch> {
+    pub fn capture(&self, dropped: &Dropped<'_>, most: Size) -> Result<Patch> {
         let mut survey = survey(&self.folder, &self.view.files(), dropped, true)?;
         survey.kept.retain(|path, found| !self.is_untouched(path, found));
         // Against the whole snapshot, so that writing over a file left out of this tree is a change.
-        patch_of(&self.folder, &View::of(self.view.snapshot), survey, |old, new| old == new)
+        patch_of(&self.folder, &View::of(self.view.snapshot), survey, most, |old, new| old == new)
     }
 
     /// The paths that were written, removed or added.

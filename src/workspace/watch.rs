@@ -5,11 +5,14 @@ use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify, WatchDescriptor};
+
+use crate::sandbox::interrupt;
 
 const REMEDY: &str = "cannot watch the workspace; raise fs.inotify.max_user_watches and fs.inotify.max_user_instances with sysctl";
 
@@ -33,7 +36,15 @@ struct Queue {
 
 impl Queue {
     fn new(root: &Path, folders: &BTreeSet<&Path>, events: AddWatchFlags) -> nix::Result<Self> {
-        let inotify = Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK)?;
+        let init = || Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK);
+        // All of a user's runs share 128 queues by default, and each frees its own before long.
+        let mut tries = (0..600).map(|_| init()).inspect(|made| {
+            if matches!(made, Err(Errno::EMFILE)) && interrupt::check().is_ok() {
+                thread::sleep(Duration::from_millis(100));
+            }
+        });
+        let inotify =
+            tries.find(|made| !matches!(made, Err(Errno::EMFILE))).unwrap_or(Err(Errno::EMFILE))?;
         let watch = |folder: &&Path| {
             Ok((inotify.add_watch(&root.join(folder), events)?, folder.to_path_buf()))
         };

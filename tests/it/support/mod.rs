@@ -29,7 +29,8 @@ pub fn is_root() -> bool {
     let root = nix::unistd::geteuid().is_root();
     if !root {
         let test = std::thread::current();
-        writeln!(std::io::stderr(), "NOT RUN, needs root: {}", test.name().unwrap()).unwrap();
+        let line = format!("NOT RUN, needs root: {}\n", test.name().unwrap());
+std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
     root
 }

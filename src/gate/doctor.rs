@@ -1,0 +1,178 @@
+//! Tries the real sandbox layer by layer, and then the project's tests.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::pin::Base;
+use super::{Delivery, Origin, Setting, Task, baseline, pin};
+use crate::confine::{Confinement, Role};
+use crate::host::toolchains::Languages;
+use crate::host::{Host, checkout_around};
+use crate::judge::{Code, Reason, Verdict};
+use crate::record::{Event, Journal, Store};
+use crate::sandbox::{self, Enforced, Fallback, Mount, Streams};
+use crate::text::counted;
+use crate::workspace::Scratch;
+
+const PLACE: &str = "/run/invigil/doctor";
+
+/// Prints what it finds as `name value`. Each refusal has an allowed twin, so that a broken shell is no pass.
+const PROBE: &str = r#"
+for name in user mnt pid net ipc uts cgroup; do echo "ns-$name $(readlink /proc/self/ns/$name)"; done
+while read -r name value; do echo "$name $value"; done < /proc/self/status
+try() { if (echo x > "$2") 2> /dev/null; then echo "$1 written"; else echo "$1 refused"; fi; }
+try open open
+try read-only read-only/file
+try proc /proc/self/comm
+try borrowed borrowed/file
+echo "routes $(wc -l < /proc/net/route)"
+echo "overlays $(grep -c "$PWD/borrowed .* - overlay " /proc/self/mountinfo)"
+"#;
+
+pub fn examine(host: &Host, setting: Setting, journal: &mut Journal<'_>) -> Result<()> {
+    let scratch = Scratch::new(host)?;
+    journal.begin("sandbox");
+    let (enforced, seen) = probe(host, &setting, &scratch)?;
+    journal.end(
+        &[],
+        format!("starts, on Linux {}", rustix::system::uname().release().to_string_lossy()),
+    );
+    layers(&enforced, &seen, journal)?;
+    journal.report.protections = Some(enforced);
+    if checkout_around(&setting.folder).is_none() {
+        journal.emit(&Event::Notice { message: "not in a repository, so no project was tried" });
+        return Ok(());
+    }
+
+    journal.begin("project");
+    journal.keep_in(&Store::at(scratch.path("store")))?;
+    let base = Base::current(host, &setting)?;
+    pin::require_tests(&base)?;
+    let runners: Vec<&str> = base.policy.suites.iter().map(|suite| suite.runner).collect();
+    journal.end(&[], format!("{} mode, {}", base.policy.mode, runners.join(", ")));
+    for item in &base.confinement.borrowed {
+        journal.emit(&Event::Notice {
+            message: &format!("borrows {}", crate::text::shown(&item.path)),
+        });
+    }
+    let task = Task {
+        setting,
+        origin: Origin::Checkout,
+        must_pass: Vec::new(),
+        probe: false,
+        delivery: Delivery::RecordOnly,
+    };
+    baseline::establish(&base, &task, journal).map(drop)
+}
+
+fn probe(
+    host: &Host,
+    setting: &Setting,
+    scratch: &Scratch,
+) -> Result<(Enforced, HashMap<String, String>)> {
+    let (place, tree, protected, log) = (
+        Path::new(PLACE),
+        scratch.folder("tree")?,
+        scratch.folder("protected")?,
+        scratch.path("log"),
+    );
+    let access = crate::confine::Access { limits: setting.access.limits, ..Default::default() };
+    let confinement = Confinement::new(
+        host,
+        place,
+        Vec::new(),
+        Languages { rust: false, go: false },
+        &access,
+        &[],
+    )?;
+    let mut draft = confinement.draft(Role::Tests, Path::new(""), scratch, &[])?;
+    draft.mounts.extend([
+        Mount::private(place, &*tree, true),
+        Mount::private(place.join("read-only"), &*protected, false),
+    ]);
+    draft.lend(&place.join("borrowed"), false, Fallback::Copy, None, scratch)?;
+    let plan = draft.plan(host, ["/bin/sh", "-c", PROBE].map(Into::into).into());
+    let running =
+        sandbox::start(&plan, Streams { attached: false, log: Some(File::create(&log)?) })?;
+    let enforced = running.enforced.clone();
+    running.wait(None)?;
+    let text = fs::read_to_string(log)?;
+    Ok((
+        enforced,
+        text.lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect(),
+    ))
+}
+
+fn layers(
+    enforced: &Enforced,
+    seen: &HashMap<String, String>,
+    journal: &mut Journal<'_>,
+) -> Result<()> {
+    let is = |name: &str, value: &str| seen.get(name).is_some_and(|found| found == value);
+    let is_new = |(name, inside): (&str, &String)| {
+        fs::read_link(format!("/proc/self/ns/{name}"))
+            .is_ok_and(|own| !inside.is_empty() && own != Path::new(inside))
+    };
+    let namespaces = seen
+        .iter()
+        .filter_map(|(name, inside)| Some((name.strip_prefix("ns-")?, inside)))
+        .filter(|found| is_new(*found))
+        .count();
+    let landlock = match enforced.landlock_abi {
+        0 => "too old to use".into(),
+        abi => format!("ABI {abi}"),
+    };
+    let limits = format!(
+        "{} of memory, {}",
+        enforced.limits.memory,
+        if enforced.cgroup { "by cgroup" } else { "sampled" }
+    );
+    let results = [
+        (
+            "namespaces",
+            namespaces == enforced.namespaces.len(),
+            counted(namespaces, "new namespace"),
+        ),
+        (
+            "identity",
+            is("CapEff:", "0000000000000000") && is("NoNewPrivs:", "1"),
+            format!("host uid {}, no capabilities", enforced.host_uid),
+        ),
+        (
+            "mounts",
+            is("open", "written") && is("read-only", "refused"),
+            "read-only paths hold".into(),
+        ),
+        (
+            "borrowing",
+            is("borrowed", "written"),
+            if is("overlays", "1") { "by overlay" } else { "by copying: no overlay here" }.into(),
+        ),
+        ("landlock", enforced.landlock_abi == 0 || is("proc", "refused"), landlock),
+        ("seccomp", is("Seccomp:", "2"), "filters are on".into()),
+        ("network", is("routes", "1") || is("routes", "0"), "loopback only".into()),
+        ("limits", true, limits),
+    ];
+    for (layer, holds, summary) in results {
+        journal.begin(layer);
+        if !holds {
+            tracing::debug!(?seen, "the probe found");
+            bail!(
+                Reason::new(
+                    Verdict::NotJudged,
+                    Code::CannotRun,
+                    format!("the sandbox starts, but its {layer} layer does not hold")
+                )
+                .remedy("Do not use invigil on this host, and please report this.")
+            );
+        }
+        journal.end(&[], summary);
+    }
+    Ok(())
+}
