@@ -18,6 +18,7 @@ pub mod interrupt;
 mod keeper;
 mod launch;
 mod limits;
+mod modes;
 mod mounts;
 mod plan;
 mod relay;

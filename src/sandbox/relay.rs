@@ -13,6 +13,7 @@ use std::thread::{self, JoinHandle};
 use rustix::event::{PollFd, PollFlags, poll};
 
 use super::channel::Stream;
+use super::modes::Modes;
 use super::terminal::{Terminal, is_in_foreground};
 
 const PIPE_FILE_SYSTEM: u64 = 0x5049_5045;
@@ -144,14 +145,19 @@ impl Relay {
         let log = Arc::clone(&self.log);
         self.outputs.push(thread::spawn(move || {
             let mut buffer = vec![0; 64 * 1024];
+            let mut modes = to.as_ref().is_some_and(File::is_terminal).then(Modes::default);
             while let Some(bytes) = read_some(&mut from, &mut buffer) {
                 if locked(&log).as_mut().is_some_and(|log| !log.add(bytes)) {
                     break;
                 }
+                modes.iter_mut().for_each(|modes| modes.watch(bytes));
                 // Closing the pipe passes a broken one on to the command, as a shell would.
                 if to.as_mut().is_some_and(|to| write_all(to, bytes).is_err()) {
                     break;
                 }
+            }
+            if let Some((modes, to)) = modes.zip(to.as_mut()) {
+                let _ = write_all(to, modes.undoing().as_bytes());
             }
         }));
     }
