@@ -188,7 +188,15 @@ fn connector() -> Result<TlsConnector> {
         !roots.is_empty(),
         "found no certificate authority\nInstall ca-certificates, or point SSL_CERT_FILE at a PEM file."
     );
-    let config = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+    #[expect(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but is small and quick to build"
+    )]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let config = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
     Ok(Arc::new(config).into())
 }
 

@@ -23,6 +23,7 @@ const KEY_TAIL: usize = 20;
 fn setup(context: &Context<'_>) -> Setup {
     let mut setup = Setup::new(context, &["own sandbox and telemetry off"]);
     setup.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+    setup.set("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1");
     let mut settings = json!({"sandbox": {"enabled": false}});
     if !context.server_tools {
         settings["permissions"]["deny"] = json!(["WebSearch"]);
