@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use anyhow::{Result, bail, ensure};
 use flate2::{read, write};
 use hyper::HeaderMap;
+use hyper::body::Bytes;
 use hyper::header::CONTENT_ENCODING;
 
 /// Anthropic's own limit.
@@ -17,18 +18,18 @@ fn encoding(headers: &HeaderMap) -> String {
     String::from_utf8_lossy(name).to_ascii_lowercase()
 }
 
-pub fn decode_request(headers: &HeaderMap, body: &[u8]) -> Result<Vec<u8>> {
+pub fn decode_request(headers: &HeaderMap, body: Bytes) -> Result<Bytes> {
     let reader: Box<dyn Read> = match encoding(headers).as_str() {
-        "identity" => return Ok(body.to_vec()),
-        "gzip" => Box::new(read::MultiGzDecoder::new(body)),
-        "deflate" => Box::new(read::ZlibDecoder::new(body)),
-        "zstd" => Box::new(ruzstd::decoding::StreamingDecoder::new(body)?),
+        "identity" => return Ok(body),
+        "gzip" => Box::new(read::MultiGzDecoder::new(&body[..])),
+        "deflate" => Box::new(read::ZlibDecoder::new(&body[..])),
+        "zstd" => Box::new(ruzstd::decoding::StreamingDecoder::new(&body[..])?),
         _ => bail!("its content encoding is not gzip, deflate or zstd"),
     };
     let mut decoded = Vec::new();
     reader.take(MAX_REQUEST as u64 + 1).read_to_end(&mut decoded)?;
     ensure!(decoded.len() <= MAX_REQUEST, "it expands to over {} MiB", MAX_REQUEST >> 20);
-    Ok(decoded)
+    Ok(decoded.into())
 }
 
 /// For servers that compress a reply although they were asked not to.

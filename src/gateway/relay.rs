@@ -95,11 +95,7 @@ async fn read(
     let body = body
         .map_err(anyhow::Error::from_boxed)
         .with_context(|| format!("it is cut short, or over {} MiB", MAX_REQUEST >> 20))?;
-    request::inspect(
-        upstream.provider,
-        endpoint,
-        coding::decode_request(headers, &body.to_bytes())?,
-    )
+    request::inspect(upstream.provider, endpoint, coding::decode_request(headers, body.to_bytes())?)
 }
 
 /// Carries the head of the reply, or why there is none.
@@ -114,7 +110,7 @@ struct Call {
 }
 
 impl Call {
-    async fn run(mut self, head: Parts, body: Vec<u8>, announce: Announce) {
+    async fn run(mut self, head: Parts, body: Bytes, announce: Announce) {
         // The counts come last. Under a budget they are worth the rest of a reply that nobody reads.
         let patience = if self.shared.ledger.budget.is_some() { SILENCE_TIMEOUT } else { GRACE };
         let pipe = self.pipe.clone();
@@ -142,7 +138,7 @@ impl Call {
     async fn exchange(
         &mut self,
         head: Parts,
-        body: Vec<u8>,
+        body: Bytes,
         announce: &mut Option<Announce>,
     ) -> Result<()> {
         let sending =

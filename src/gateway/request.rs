@@ -1,12 +1,13 @@
 //! Reads a request to a model before it leaves: what it asks for, and whether it reaches further.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::{Context, Result, ensure};
-use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use hyper::body::Bytes;
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::{RawValue, to_raw_value};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::provider::{Endpoint, Provider, fold};
 use super::traffic::Settings;
@@ -16,20 +17,19 @@ const MAX_SETTING: usize = 256;
 
 pub(super) struct Inspected {
     /// The agent's own bytes, unless the request had to be made to ask for usage.
-    pub body: Vec<u8>,
+    pub body: Bytes,
     pub model: String,
     pub settings: Settings,
     /// What the provider is asked to run or fetch, if anything.
     pub server_side: Option<String>,
 }
 
-pub(super) fn inspect(
-    provider: &Provider,
-    endpoint: &Endpoint,
-    body: Vec<u8>,
-) -> Result<Inspected> {
-    serde_json::from_slice::<Unambiguous>(&body).context("the body is not valid JSON")?;
-    let request: Value = serde_json::from_slice(&body)?;
+pub(super) fn inspect(provider: &Provider, endpoint: &Endpoint, body: Bytes) -> Result<Inspected> {
+    let mut json = serde_json::Deserializer::from_str(str::from_utf8(&body)?);
+    let request = Skeleton { opaque: provider.opaque }.deserialize(&mut json);
+    let request = request
+        .and_then(|request| json.end().map(|()| request))
+        .context("the body is not valid JSON")?;
     ensure!(request.is_object(), "the body is not a JSON object");
     let settings = provider.settings.iter().filter_map(|path| {
         let value = request.pointer(&format!("/{path}"))?;
@@ -59,72 +59,78 @@ fn find_server_side(provider: &Provider, value: &Value) -> Option<String> {
             members.iter().find_map(|member| find_server_side(provider, member))
         }
         Value::Object(fields) => fields.iter().find_map(|(name, value)| {
-            let name = fold(name);
-            if provider.opaque.contains(&name.as_str()) {
-                return None;
-            }
-            (provider.server_side)(&name, value).or_else(|| find_server_side(provider, value))
+            (provider.server_side)(&fold(name), value).or_else(|| find_server_side(provider, value))
         }),
         _ => None,
     }
 }
 
 /// The other fields keep their bytes: the order of a schema's keys steers the model.
-fn asking_for_usage(body: &[u8], options: &Value) -> Result<Vec<u8>> {
+fn asking_for_usage(body: &[u8], options: &Value) -> Result<Bytes> {
     let mut options = options.as_object().cloned().unwrap_or_default();
     options.insert("include_usage".into(), json!(true));
     let options = to_raw_value(&options)?;
     let mut fields: BTreeMap<String, &RawValue> = serde_json::from_slice(body)?;
     fields.insert("stream_options".into(), &options);
-    Ok(serde_json::to_vec(&fields)?)
+    Ok(serde_json::to_vec(&fields)?.into())
 }
 
-/// JSON in which no object has a key twice. Parsers disagree on which of the two counts, so the
-/// provider might act on the one that was not inspected.
-struct Unambiguous;
+/// Reads JSON in one pass, without the bulk that inspection has no use for: long strings are cut, and
+/// free-form fields are null. It refuses a repeated key. Parsers disagree on which of the two counts,
+/// so the provider might act on the one that was not inspected.
+#[derive(Clone, Copy)]
+struct Skeleton<'a> {
+    opaque: &'a [&'a str],
+}
 
-impl<'de> Deserialize<'de> for Unambiguous {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Self)
+impl<'de> DeserializeSeed<'de> for Skeleton<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        deserializer.deserialize_any(self)
     }
 }
 
-macro_rules! accept {
-    ($($visit:ident($($kind:ty)?)),*) => {
-        $(fn $visit<E>(self $(, _: $kind)?) -> Result<Self, E> { Ok(self) })*
+macro_rules! keep {
+    ($($visit:ident($kind:ty)),*) => {
+        $(fn $visit<E>(self, value: $kind) -> Result<Value, E> { Ok(value.into()) })*
     };
 }
 
-impl<'de> Visitor<'de> for Unambiguous {
-    type Value = Self;
+impl<'de> Visitor<'de> for Skeleton<'_> {
+    type Value = Value;
 
-    accept!(
-        visit_unit(),
-        visit_bool(bool),
-        visit_i64(i64),
-        visit_u64(u64),
-        visit_f64(f64),
-        visit_str(&str)
-    );
+    keep!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64));
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("JSON")
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut members: A) -> Result<Self, A::Error> {
-        while members.next_element::<Self>()?.is_some() {}
-        Ok(self)
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self, A::Error> {
-        let mut seen = BTreeSet::new();
-        while let Some((key, Self)) = fields.next_entry::<String, Self>()? {
-            // serde_json would read such an object as the JSON inside its string.
-            if key.starts_with("$serde_json::") || !seen.insert(key) {
-                return Err(de::Error::custom("a key is repeated or reserved"));
+    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
+        Ok(text[..text.ceil_char_boundary(MAX_SETTING)].into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| members.next_element_seed(self).transpose()).collect()
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Value, A::Error> {
+        let mut object = Map::new();
+        while let Some(key) = fields.next_key::<String>()? {
+            let value = if self.opaque.contains(&&*fold(&key)) {
+                fields.next_value().map(|IgnoredAny| Value::Null)?
+            } else {
+                fields.next_value_seed(self)?
+            };
+            if object.insert(key, value).is_some() {
+                return Err(de::Error::custom("a key is repeated"));
             }
         }
-        Ok(self)
+        Ok(object.into())
     }
 }
 
@@ -139,7 +145,7 @@ mod tests {
     const GENERATE: (&Provider, &str) = (&GEMINI, "/v1beta/models/m:generateContent");
 
     fn inspected((provider, path): (&Provider, &str), body: &str) -> Result<Inspected> {
-        inspect(provider, &(provider.endpoint)(path).unwrap(), body.into())
+        inspect(provider, &(provider.endpoint)(path).unwrap(), body.to_owned().into())
     }
 
     #[test]
@@ -194,7 +200,6 @@ mod tests {
         for body in [
             r#"{"tools":[{"type":"web_search"}],"tools":[]}"#,
             r#"{"tools":[{"type":"web_search","typ\u0065":"function"}]}"#,
-            r#"{"$serde_json::private::RawValue":"{}"}"#,
             "[]",
             "{} {}",
             &"[".repeat(100_000),
@@ -207,6 +212,6 @@ mod tests {
     fn a_chat_stream_is_made_to_report_usage() {
         let body = r#"{"a":{"z":1,"b":2},"stream":true,"stream_options":{"include_usage":false}}"#;
         let sent = inspected(CHAT, body).unwrap().body;
-        assert_eq!(String::from_utf8(sent).unwrap(), body.replace("false", "true"));
+        assert_eq!(sent, body.replace("false", "true"));
     }
 }

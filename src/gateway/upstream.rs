@@ -88,7 +88,7 @@ impl Upstream {
         dialer: &Dialer,
         uri: &Uri,
         headers: &HeaderMap,
-        body: Vec<u8>,
+        body: Bytes,
     ) -> Result<(Response<Incoming>, Connection)> {
         let mut request = Request::post("/").body(Full::from(body))?;
         *request.headers_mut() = self.headers(headers)?;

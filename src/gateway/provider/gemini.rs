@@ -53,9 +53,7 @@ fn server_side(name: &str, value: &Value) -> Option<String> {
             .filter_map(Value::as_object)
             .flatten()
             .filter(|(_, tool)| !tool.is_null())
-            .find(|(kind, _)| {
-                !["functiondeclarations", "computeruse"].contains(&fold(kind).as_str())
-            })
+            .find(|(kind, _)| !["functiondeclarations", "computeruse"].contains(&&*fold(kind)))
             .map(|(kind, _)| format!("the tool {kind}")),
         "filedata" => Some("a file by URL".into()),
         "cachedcontent" => Some("stored content, which may hold tools".into()),

@@ -4,6 +4,8 @@ mod anthropic;
 mod gemini;
 mod openai;
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::traffic::Tokens;
@@ -118,8 +120,12 @@ fn members(value: &Value) -> &[Value] {
 
 /// A field's name in a form that is the same for every spelling that some server accepts:
 /// Gemini takes `file_data` for `fileData`, and servers written in Go ignore case.
-pub(super) fn fold(name: &str) -> String {
-    name.replace('_', "").to_uppercase().to_lowercase()
+pub(super) fn fold(name: &str) -> Cow<'_, str> {
+    if name.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return name.into();
+    }
+    // By way of upper case, which maps the long s and its like to ASCII.
+    name.replace('_', "").to_uppercase().to_lowercase().into()
 }
 
 /// The values of all the fields of `object` whose name folds to `name`.
