@@ -24,13 +24,17 @@ pub fn tool(name: &str) -> PathBuf {
     path
 }
 
-/// Whether the tests run as root. If not, says which test is left out, past the output capture.
+/// Says, past the output capture, that this test cannot run here.
+pub fn not_run(needs: &str) {
+    let line = format!("NOT RUN, needs {needs}: {}\n", std::thread::current().name().unwrap());
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+}
+
+/// Whether the tests run as root. If not, says which test is left out.
 pub fn is_root() -> bool {
     let root = nix::unistd::geteuid().is_root();
     if !root {
-        let test = std::thread::current();
-        let line = format!("NOT RUN, needs root: {}\n", test.name().unwrap());
-std::io::stderr().write_all(line.as_bytes()).unwrap();
+        not_run("root");
     }
     root
 }
