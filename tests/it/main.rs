@@ -1,5 +1,6 @@
 //! The real binary, on the real kernel, with real git and real test runners.
 
+mod cgroups;
 mod check;
 mod checkouts;
 mod containment;

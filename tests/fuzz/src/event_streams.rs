@@ -1,0 +1,8 @@
+#![no_main]
+#![allow(dead_code, unused_imports)]
+
+mod gateway;
+#[path = "../../../src/text.rs"]
+mod text;
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| gateway::reply(data));
