@@ -1,17 +1,23 @@
 //! The real binary, on the real kernel, with real git and real test runners.
 
+mod budget;
 mod cgroups;
 mod check;
 mod checkouts;
 mod containment;
 mod crashes;
 mod exec;
+mod gateway;
+mod hosts;
 mod limits;
 mod machines;
 mod modes;
+mod orchestrator;
+mod presets;
 mod records;
 mod refusals;
 mod run;
 mod suites;
 mod support;
 mod tampering;
+mod terminal;

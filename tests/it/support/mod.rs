@@ -1,7 +1,10 @@
 //! Projects for the real binary to work on, each in a folder of its own.
 
+pub mod hosted;
 mod project;
 mod run;
+pub mod server;
+pub mod terminal;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

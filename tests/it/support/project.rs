@@ -190,7 +190,7 @@ impl Project {
         self.judge("run", &[flags, &["--", "sh", "-c", agent]].concat())
     }
 
-    fn judge(&self, verb: &str, arguments: &[&str]) -> Started {
+    pub fn judge(&self, verb: &str, arguments: &[&str]) -> Started {
         let folder = tempfile::tempdir_in(self.scratch.path()).unwrap().keep();
         fs::set_permissions(&folder, fs::Permissions::from_mode(0o777)).unwrap();
         let file = |name| fs::File::create(folder.join(name)).unwrap();
