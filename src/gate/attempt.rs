@@ -112,7 +112,11 @@ pub fn propose(
     let patch = tree.capture(&dropped, plan.limits.patch)?;
     journal.keep_patch(&patch)?;
     let explanation = explanation(&notes.join(give_up.file_name().unwrap_or_default()));
-    let reasons = Vec::from_iter(halted.or_else(|| conduct(cast, ending, &patch, explanation)));
+    let mut reasons = Vec::from_iter(halted);
+    // An agent that the gateway ended has done nothing else wrong, unless its time was up first.
+    if reasons.is_empty() || ending == Ending::TimedOut {
+        reasons.extend(conduct(cast, ending, &patch, explanation));
+    }
     let agent_seconds = journal
         .end(&reasons, format!("{ending}, changed {}", counted(patch.changes.len(), "file")));
     if usage.requests > 0 {

@@ -12,8 +12,10 @@ use crate::text::Untrusted;
 /// The agent chooses what is refused, so both the list and its entries are bounded.
 const MAX_REFUSALS: usize = 100;
 const MAX_TEXT: usize = 300;
-/// A provider that keeps a request waiting this long, without even a status, is failing.
+/// A provider that has sent nothing for this long when the agent gives up is failing.
 const SILENCE: Duration = Duration::from_secs(60);
+/// The same, for one that has yet to complete a reply.
+const FIRST_SILENCE: Duration = Duration::from_secs(1);
 
 /// News from the gateway's thread, as it happens.
 pub enum Notice {
@@ -67,6 +69,8 @@ impl Ledger {
             ledger: Arc::clone(self),
             exchange: Exchange { model: clip(model), settings, ..Exchange::default() },
             started: Instant::now(),
+            heard: Instant::now(),
+            complete: false,
             gave_up: false,
         }
     }
@@ -92,12 +96,16 @@ pub(super) struct Entry {
     ledger: Arc<Ledger>,
     exchange: Exchange,
     started: Instant,
+    /// When the provider last sent anything.
+    heard: Instant,
+    complete: bool,
     /// The provider itself said that this reply is a failure.
     gave_up: bool,
 }
 
 impl Entry {
     pub fn note_status(&mut self, status: StatusCode) {
+        self.heard = Instant::now();
         self.exchange.status = Some(status.as_u16());
         if !status.is_success() {
             self.note_error(&format!("it answered {status}"));
@@ -105,6 +113,7 @@ impl Entry {
     }
 
     pub fn note_reading(&mut self, reading: &Reading) {
+        self.heard = Instant::now();
         if let Some(model) = &reading.model {
             self.exchange.model = clip(model);
         }
@@ -122,6 +131,11 @@ impl Entry {
         }
     }
 
+    /// Books a reply that was read to its end.
+    pub fn close(mut self) {
+        self.complete = true;
+    }
+
     pub fn note_error(&mut self, error: &str) {
         self.exchange.error.get_or_insert_with(|| clip(error));
     }
@@ -129,14 +143,14 @@ impl Entry {
 
 impl Drop for Entry {
     fn drop(&mut self) {
-        let waited = self.started.elapsed();
         let ledger = Arc::clone(&self.ledger);
         let mut account = ledger.account();
-        if self.exchange.status.is_none() && (waited > SILENCE || !account.any_succeeded) {
-            self.note_error("it did not answer");
+        let patience = if account.any_succeeded { SILENCE } else { FIRST_SILENCE };
+        if !self.complete && !self.exchange.metered && self.heard.elapsed() > patience {
+            self.note_error("it fell silent");
         }
         let mut exchange = std::mem::take(&mut self.exchange);
-        exchange.seconds = waited.as_millis() as f64 / 1000.0;
+        exchange.seconds = self.started.elapsed().as_millis() as f64 / 1000.0;
 
         if exchange.has_success_status() && exchange.error.is_none() {
             account.any_succeeded = true;

@@ -184,7 +184,9 @@ impl Call {
             }
         }
         self.upstream.recycle(connection);
-        self.entry = None;
+        if let Some(entry) = self.entry.take() {
+            entry.close();
+        }
         self.pass(mask.map(Mask::finish).unwrap_or_default().into()).await;
         Ok(())
     }

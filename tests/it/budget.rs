@@ -93,7 +93,8 @@ fn an_outage_is_not_held_against_the_agent() {
 fn a_provider_that_hangs_or_hangs_up_is_an_outage() {
     let silent = Server::start(|_, _: &Received, _: &mut dyn Peer| Ok(()));
     let rude = Server::start(|_, _: &Received, _: &mut dyn Peer| hang_up());
-    for server in [silent, rude] {
+    let stalled = Server::replying(vec![[STREAM_HEAD, &chunk("data: {}\n\n")].concat()]);
+    for server in [silent, rude, stalled] {
         let run = Hosted::anthropic(&server).run(&["--agent-timeout", "2s"], ASK);
         assert_eq!(run.codes(), ["provider-failed"]);
     }
