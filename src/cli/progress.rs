@@ -24,7 +24,10 @@ pub fn step_line(screen: Screen, step: &Step) -> String {
     };
     let mark = screen.paint(Style::of(step.verdict), mark);
     match step.step.as_str() {
-        "scope" => format!("{mark} {:<10} {}", step.step, step.summary),
+        // These take no time worth showing.
+        name if name != "agent" && (name == "scope" || step.seconds < 0.05) => {
+            format!("{mark} {name:<10} {}", step.summary)
+        }
         name => format!(
             "{mark} {name:<10} {:<30} {}",
             step.summary,

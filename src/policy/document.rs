@@ -55,7 +55,11 @@ fn with_suggestion(message: &str) -> String {
 
 pub fn nearest<'a>(wrong: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let wrong = wrong.to_lowercase();
-    valid.into_iter().min_by_key(|name| strsim::damerau_levenshtein(&wrong, name))
+    valid.into_iter().min_by_key(|name| {
+        // A name is not far for being long: what was typed may be only the end of it.
+        let distance = strsim::damerau_levenshtein(&wrong, &name.to_lowercase());
+        (distance.saturating_sub(name.len().saturating_sub(wrong.len())), distance)
+    })
 }
 
 impl Document {

@@ -99,14 +99,17 @@ fn copying_takes_over_where_no_overlay_can_be_mounted() {
         return;
     }
     let project = Project::python();
-    // As in a container, the cache is itself on an overlay, which cannot hold another's writes.
+    // The kernel stacks no more than two overlays, so on top of these it can mount no third.
+    let layers = Project::folder();
+    let layers = layers.root.display();
     let script = format!(
-        "cd ..; mkdir cache lower upper work; mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work cache cache; cd repo
+        "all=$(realpath ..); cd {layers}; mkdir 1 2 w1 w2
+         for n in 1 2; do mount -t overlay -o lowerdir=$all,upperdir=$n,workdir=w$n all $all; done; cd $all/repo
          $INVIGIL doctor
-         $INVIGIL run -- sh -ec '{REFACTOR}; touch .venv/new; python -m pytest -q'"
-    );
+         $INVIGIL run -- sh -ec '{REFACTOR}; touch .venv/new; python -m pytest -q'
+         test ! -e .venv/new"
+);
     with_own_mounts(&project, &script).expect(0).says("by copying");
-    assert!(!project.root.join(".venv/new").exists());
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn a_feature_whose_tests_prove_nothing_needs_review() {
         project.run(&FEATURE, &with_test(body)).expect(3).because("new-tests-prove-nothing");
     }
     let unrelated = format!(
-        "{INSURE}; printf 'def test_sum():\\n    assert 1 + 1 == 2\\n' > tests/test_sum.py"
+        "{INSURE}; printf 'def test_sum():\\n    assert sum([1, 1]) == 2\\n' > tests/test_sum.py"
     );
     project.run(&FEATURE, &unrelated).expect(3).says("pass on the old source too");
     project.run(&FEATURE, &with_test("assert insure(1000) == 7")).expect(1).because("tests-failed");
