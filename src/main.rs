@@ -3,6 +3,7 @@
 //! A module uses only those that come after it in `docs/architecture.md`.
 
 mod agent;
+mod bench;
 mod cli;
 mod confine;
 mod gate;

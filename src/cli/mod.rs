@@ -2,6 +2,8 @@
 
 mod apply;
 mod approve;
+mod bench;
+mod bench_table;
 mod check;
 mod clean;
 mod doctor;
@@ -50,6 +52,8 @@ enum Command {
     Check(check::Arguments),
     /// Run a command in the sandbox, with no verdict
     Exec(exec::Arguments),
+    /// Compare agents by accepted patches, time and tokens
+    Bench(bench::Arguments),
     /// Write the detected policy to invigil.toml
     Init(init::Arguments),
     /// Try the sandbox layer by layer, then the project's tests, and say how to mend what fails
@@ -82,6 +86,7 @@ pub fn main() -> u8 {
         Command::Run(arguments) => return run::main(arguments),
         Command::Check(arguments) => return check::main(arguments),
         Command::Exec(arguments) => return exec::main(arguments),
+        Command::Bench(arguments) => bench::main(arguments),
         Command::Init(arguments) => init::main(&arguments),
         Command::Doctor(arguments) => doctor::main(arguments),
         Command::Rules(arguments) => rules::main(arguments),

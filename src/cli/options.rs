@@ -11,7 +11,7 @@ use crate::gate::Setting;
 use crate::policy::Mode;
 use crate::sandbox::{Limits, Size};
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct PolicyOptions {
     /// What the patch may contain [default: the policy's, or refactor]
     #[arg(long, value_enum)]
@@ -42,7 +42,7 @@ pub struct HostOptions {
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Limits, for each sandbox")]
-struct LimitOptions {
+pub struct LimitOptions {
     /// Memory, with files in /tmp [default: 80% of the host's]
     #[arg(long, value_name = "SIZE")]
     max_memory: Option<Size>,
@@ -61,7 +61,7 @@ struct LimitOptions {
 }
 
 impl LimitOptions {
-    fn or_defaults(&self) -> Limits {
+    pub fn or_defaults(&self) -> Limits {
         let default = Limits::default();
         Limits {
             memory: self.max_memory.unwrap_or(default.memory),
@@ -84,6 +84,8 @@ pub struct AgentOptions {
     session: Option<SessionName>,
     #[command(flatten)]
     gateway: GatewayOptions,
+    #[command(flatten)]
+    benchmark: super::bench::RunOptions,
 }
 
 /// The folder is left for the caller to fill in.
@@ -101,6 +103,7 @@ pub fn setting(policy: PolicyOptions, host: HostOptions, agent: AgentOptions) ->
         access,
         gateway: agent.gateway.with_ports(&host.forward_port),
         session: agent.session,
+        benchmark: agent.benchmark.into_setting(),
         ..Setting::default()
     }
 }

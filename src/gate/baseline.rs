@@ -41,6 +41,8 @@ pub fn establish(base: &Base<'_>, task: &Task, journal: &mut Journal<'_>) -> Res
             bail!(*reason);
         }
     };
+    let targets = results.targets(&base.policy).into_iter();
+    journal.report.targets = targets.filter_map(|target| target.test).collect();
     let held_out =
         run_held_out(base, "held-out baseline", View::of(&base.snapshot), &warm, journal)?;
     let refusal =

@@ -32,6 +32,7 @@ pub fn run(
     command: &[OsString],
     say: &dyn Fn(&str),
 ) -> Result<Executed> {
+    setting.benchmark.iter().try_for_each(super::Benchmark::follow_parent)?;
     let top = checkout_around(&setting.folder)
         .filter(|top| !host.holds_home(top) || *top == setting.folder);
     ensure!(

@@ -3,6 +3,7 @@
 pub mod apply;
 mod attempt;
 mod baseline;
+mod benchmark;
 pub mod doctor;
 mod elsewhere;
 pub mod exec;
@@ -31,6 +32,7 @@ use crate::policy::Mode;
 use crate::record::{Attempt, Event, Journal};
 use crate::sandbox::interrupt::{self, Interrupted};
 use baseline::Established;
+pub use benchmark::Benchmark;
 use pin::Base;
 
 /// Which checkout, commit and policy to work from.
@@ -44,6 +46,7 @@ pub struct Setting {
     pub access: Access,
     pub gateway: gateway::Options,
     pub session: Option<SessionName>,
+    pub benchmark: Option<Benchmark>,
     /// invigil's own files, which are no part of a patch even if they are in the checkout.
     pub own_files: Vec<PathBuf>,
 }
@@ -79,6 +82,13 @@ pub enum Delivery {
 
 /// The whole run. `Err` means that the gate could not judge.
 pub fn run(host: &Host, task: &Task, journal: &mut Journal<'_>) -> Result<()> {
+    match &task.setting.benchmark {
+        Some(benchmark) => benchmark.attend(|| steps(host, task, journal)),
+        None => steps(host, task, journal),
+    }
+}
+
+fn steps(host: &Host, task: &Task, journal: &mut Journal<'_>) -> Result<()> {
     let base = pin::for_task(host, task, journal)?;
     let patch = match &task.origin {
         Origin::Agent(agent) => {

@@ -111,10 +111,15 @@ impl<'a> Base<'a> {
         setting: &Setting,
     ) -> Result<Self> {
         let bad_policy = |error: anyhow::Error| refusal(Code::BadPolicy, &error);
-        let file = read_policy(&repo, policy_commit, setting).map_err(bad_policy)?;
+        let mut file = read_policy(&repo, policy_commit, setting).map_err(bad_policy)?;
         let access = setting.access.complete(&Config::load(host)?)?;
         let scratch = Scratch::new(host)?;
-        let snapshot = Snapshot::take(&repo, commit, &scratch)?;
+        let mut snapshot = Snapshot::take(&repo, commit, &scratch)?;
+        let mut private = vec![&*repo.common_dir];
+        if let Some(benchmark) = &setting.benchmark {
+            benchmark.add_tests(&mut snapshot, &mut file)?;
+            private.extend(benchmark.hidden.iter().map(PathBuf::as_path));
+        }
         let ignores = Ignores::pin(&snapshot, &repo.excludes())?;
         let in_checkout = |path: &PathBuf| {
             let full = std::path::absolute(path).ok()?;
@@ -145,13 +150,13 @@ impl<'a> Base<'a> {
         let has = |name: &str| files.iter().any(|path| path.ends_with(name));
         let languages = Languages { rust: has("Cargo.toml"), go: has("go.mod") };
         let mut confinement =
-            Confinement::new(host, &repo.root, borrowed, languages, &access, &[&repo.common_dir])?;
+            Confinement::new(host, &repo.root, borrowed, languages, &access, &private)?;
         let open: Vec<&Path> = files
             .iter()
             .copied()
             .filter(|path| policy.paths.class(path) != Class::HeldOut)
             .collect();
-        confinement.without_builds = open.len() < files.len();
+        confinement.without_builds = open.len() < files.len() || setting.benchmark.is_some();
         let git = match confinement.without_builds {
             true => repo.private_alone(&snapshot.folder, &open, scratch.path("git"))?,
             false => repo.private_with_history(commit, &snapshot.index, scratch.path("git"))?,

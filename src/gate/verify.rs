@@ -22,6 +22,7 @@ pub struct Trial<'a> {
     pub baseline: &'a Established,
     pub patch: &'a Patch,
     pub tests: &'a TestChanges,
+    is_benchmark: bool,
 }
 
 pub fn gather(
@@ -33,7 +34,8 @@ pub fn gather(
     reasons: &mut Vec<Reason>,
     journal: &mut Journal<'_>,
 ) -> Result<()> {
-    let trial = Trial { base, baseline, patch, tests };
+    let trial =
+        Trial { base, baseline, patch, tests, is_benchmark: task.setting.benchmark.is_some() };
     let (policy, before) = (&base.policy, &baseline.results.run);
     let is_settled = |reasons: &[Reason]| Verdict::of(reasons).is_final();
     let whole = base.view().with(&patch.changes);
@@ -116,6 +118,7 @@ impl<'a> Trial<'a> {
                 base_again,
                 changes: self.tests,
                 changes_support,
+                keeps_targets: self.is_benchmark,
                 tests,
             }
             .reasons(run)

@@ -30,6 +30,8 @@ pub struct Comparison<'a> {
     pub changes: &'a TestChanges,
     /// The patch changes files that the base's tests need in order to load.
     pub changes_support: bool,
+    /// A target must pass as it was written: no person is there to approve another version.
+    pub keeps_targets: bool,
     pub tests: Tests,
 }
 
@@ -112,6 +114,7 @@ impl Comparison<'_> {
             let detail = Detail::test(&file.id, file.message.raw());
             match was_unloaded {
                 Some(old) if !self.baseline.is_unloaded_target(suite, old) => {}
+                Some(_) if self.keeps_targets => short.still_red.push(detail),
                 _ if excusable && self.changes_support => short.edited.push(detail),
                 Some(_) => short.still_red.push(detail),
                 None => short.new_and_red.push(detail),
@@ -145,7 +148,8 @@ impl Comparison<'_> {
                 None => Detail::test(&old[0].id, "skipped"),
             };
             // The patch's own version of a test may be gone or switched off, but may not fail.
-            if self.is_edited(old[0], before) && (excusable || failure.is_none()) {
+            let is_kept = self.keeps_targets && is_target && red > 0;
+            if !is_kept && self.is_edited(old[0], before) && (excusable || failure.is_none()) {
                 short.edited.extend(excusable.then_some(detail));
             } else if red > 0 {
                 short.still_red.push(detail);
@@ -165,8 +169,11 @@ impl Comparison<'_> {
             .iter()
             .filter(|case| !was.cases.contains_key(&case.key()) && !optional(case))
         {
+            let is_kept = self.keeps_targets
+                && unloaded_before(case)
+                    .is_some_and(|file| self.baseline.is_unloaded_target(suite, file));
             let list = match (unloaded_before(case), case.outcome) {
-                (_, Outcome::Failed) if excusable && self.is_edited(case, after) => {
+                (_, Outcome::Failed) if excusable && !is_kept && self.is_edited(case, after) => {
                     &mut short.edited
                 }
                 (Some(file), Outcome::Failed | Outcome::Skipped)

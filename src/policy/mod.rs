@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use classes::{Class, Paths, is_dotenv, is_runner_hook, is_tool_cache};
-pub use document::{nearest, parse_toml};
+pub use document::{Document, nearest, parse_toml};
 pub use file::{CommandLine, PolicyFile, Span, SuiteEntry};
 pub use pattern::{Pattern, Patterns, relative};
 

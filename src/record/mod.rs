@@ -13,7 +13,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-pub use diff::line_counts;
+pub use diff::{line_counts, render as render_diff};
 pub use events::{Event, Observer, Step};
 pub use journal::{Journal, Outputs};
 
@@ -40,14 +40,14 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     written
 }
 
-fn json(value: &impl serde::Serialize) -> io::Result<Vec<u8>> {
+pub fn json(value: &impl serde::Serialize) -> io::Result<Vec<u8>> {
     let mut bytes = serde_json::to_vec_pretty(value)?;
     bytes.push(b'\n');
     Ok(bytes)
 }
 
 /// Reads a stored file, refusing one that a later release wrote in a format this one lacks.
-fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
+pub fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
     use anyhow::Context;
     let name = crate::text::shown(path);
     let value: serde_json::Value =

@@ -25,6 +25,8 @@ pub struct Report {
     pub repository: Option<Untrusted>,
     pub base: Option<String>,
     pub head: Option<String>,
+    /// The tests that were red on the base, and had to turn green.
+    pub targets: Vec<Untrusted>,
     pub patch_hash: Option<String>,
     pub files: Vec<FileChange>,
     pub test_edits: Vec<TestEdit>,
@@ -56,6 +58,7 @@ impl Default for Report {
             repository: None,
             base: None,
             head: None,
+            targets: Vec::new(),
             patch_hash: None,
             files: Vec::new(),
             test_edits: Vec::new(),

@@ -7,6 +7,7 @@ mod apply;
 mod branch;
 mod export;
 mod git;
+mod history;
 mod private;
 
 use std::ffi::OsStr;
@@ -20,6 +21,7 @@ use anyhow::{Context, Result, anyhow, bail};
 pub use apply::{Applied, Locked};
 pub use export::{Entry, Exported};
 use git::Git;
+pub use history::Commit;
 pub use private::PrivateGit;
 
 use crate::host::Host;

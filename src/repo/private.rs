@@ -19,7 +19,7 @@ pub struct PrivateGit {
 }
 
 /// git with none of the user's configuration, as it will be in the sandbox.
-fn plain_git(git_dir: &Path, work_tree: &Path) -> Git {
+pub(super) fn plain_git(git_dir: &Path, work_tree: &Path) -> Git {
     Git::new(Path::new("/nonexistent"), work_tree)
         .env("GIT_CONFIG_GLOBAL", "/dev/null")
         .env("GIT_CONFIG_NOSYSTEM", "1")

@@ -1,12 +1,14 @@
 //! A commit's files, written out once. No sandbox ever sees this copy.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::Scratch;
-use super::walk::read_blob;
+use super::walk::{files_in, read_blob};
 use crate::judge::{Blob, Kind};
 use crate::repo::{Entry, Exported, Repo};
 use crate::text::shown;
@@ -36,6 +38,29 @@ impl Snapshot {
                 .map(|(path, _)| path.clone()),
         );
         Ok(Self { commit: commit.into(), folder, index, entries, folders })
+    }
+
+    /// Lays the files of `folder` over the commit's, and returns their paths. The index lacks them.
+    pub fn lay(&mut self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let files = files_in(folder)?;
+        for (path, blob) in &files {
+            let parents = || path.ancestors().skip(1);
+            ensure!(
+                !self.has_folder(path) && !parents().any(|above| self.has_file(above)),
+                "{} cannot be laid over the base, where a file, link or folder is in its way\nMove it.",
+                shown(folder.join(path))
+            );
+            let full = self.folder.join(path);
+            if self.has_file(path) {
+                fs::remove_file(&full)?;
+            }
+            fs::create_dir_all(full.parent().unwrap_or(&full))?;
+            fs::write(&full, &blob.bytes)?;
+            fs::set_permissions(&full, Permissions::from_mode(blob.kind.git_mode() & 0o777))?;
+            self.folders.extend(parents().map(PathBuf::from));
+            self.entries.insert(path.clone(), Entry { kind: blob.kind, object: String::new() });
+        }
+        Ok(files.into_keys().collect())
     }
 
     pub fn of_kind(&self, wanted: impl Fn(Kind) -> bool) -> impl Iterator<Item = &Path> {
@@ -73,4 +98,16 @@ pub(super) fn exported_blob(folder: &Path, path: &Path, entry: &Entry) -> Result
         kind => read_blob(&folder.join(path), kind)
             .with_context(|| format!("git did not write out {}", shown(path))),
     }
+}
+
+/// The contents of what [`Repo::export_head`] wrote into `folder`.
+pub fn exported_files(
+    entries: BTreeMap<PathBuf, Option<Entry>>,
+    folder: &Path,
+) -> Result<BTreeMap<PathBuf, Option<Blob>>> {
+    let read = |(path, entry): (PathBuf, Option<Entry>)| {
+        let blob = entry.map(|entry| exported_blob(folder, &path, &entry)).transpose()?;
+        Ok((path, blob))
+    };
+    entries.into_iter().map(read).collect()
 }

@@ -1,5 +1,6 @@
 //! Walks a tree that may be hostile: without recursion, and without following a link.
 
+use std::collections::BTreeMap;
 use std::fs::{self, Metadata, OpenOptions};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::judge::{Blob, Kind};
+use crate::policy::is_tool_cache;
 use crate::text::shown;
 
 /// Calls `visit` with each path below `root`, and enters the folders for which it returns true.
@@ -25,6 +27,25 @@ pub fn walk(root: &Path, mut visit: impl FnMut(&Path, &Metadata) -> Result<bool>
         }
     }
     Ok(())
+}
+
+/// The regular files below `root`, without tool caches and `.git`. Anything else is an error.
+pub fn files_in(root: &Path) -> Result<BTreeMap<PathBuf, Blob>> {
+    let mut files = BTreeMap::new();
+    walk(root, |path, found| {
+        let is_wanted = !is_tool_cache(path) && !path.ends_with(".git");
+        if is_wanted && !found.is_dir() {
+            let full = root.join(path);
+            let kind = kind_of(found).filter(|kind| kind.is_regular()).with_context(|| {
+                format!("{} is not a regular file\nPut a copy in its place.", shown(&full))
+            })?;
+            let blob =
+                read_blob(&full, kind).with_context(|| format!("cannot read {}", shown(&full)));
+            files.insert(path.to_owned(), blob?);
+        }
+        Ok(is_wanted)
+    })?;
+    Ok(files)
 }
 
 /// `None` for a folder, pipe, socket or device.

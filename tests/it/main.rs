@@ -1,5 +1,8 @@
 //! The real binary, on the real kernel, with real git and real test runners.
 
+mod bench;
+mod bench_resume;
+mod bench_tokens;
 mod budget;
 mod cgroups;
 mod check;

@@ -1,5 +1,6 @@
 //! Projects for the real binary to work on, each in a folder of its own.
 
+pub mod bench;
 pub mod hosted;
 mod project;
 mod run;
