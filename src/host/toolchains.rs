@@ -44,7 +44,9 @@ const TOOLS: [&str; 20] = [
     "rg",
 ];
 /// The parts of an installation prefix that its programs need.
-const PREFIX_PARTS: [&str; 11] = [
+const PREFIX_PARTS: [&str; 13] = [
+    "Cellar",
+    "opt",
     "bin",
     "lib",
     "lib64",
@@ -57,8 +59,15 @@ const PREFIX_PARTS: [&str; 11] = [
     "x86_64-conda-linux-gnu",
     "aarch64-conda-linux-gnu",
 ];
-const PREFIX_MARKS: [&str; 6] =
-    ["pyvenv.cfg", "conda-meta", "include/node", "lib/node_modules", "lib/rustlib", "lib/modules"];
+const PREFIX_MARKS: [&str; 7] = [
+    "Cellar",
+    "pyvenv.cfg",
+    "conda-meta",
+    "include/node",
+    "lib/node_modules",
+    "lib/rustlib",
+    "lib/modules",
+];
 /// The parts of pyenv, asdf, mise and their like.
 const MANAGER_PARTS: [&str; 10] = [
     "shims",

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::{
-    Detected, Invocation, Job, Output, Project, Runner, Selection, agree, file_name, libtest,
-};
+use super::formats::libtest;
+use super::{Detected, Invocation, Job, Output, Project, Runner, Selection, agree, file_name};
 use crate::judge::Results;
 use crate::policy::Class;
 

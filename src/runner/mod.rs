@@ -2,11 +2,11 @@
 
 mod cargo;
 mod exit_status;
+mod formats;
 mod go;
 mod javascript;
 mod jest;
 mod junit;
-mod libtest;
 mod lines;
 mod nextest;
 mod node;

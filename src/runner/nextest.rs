@@ -2,9 +2,9 @@
 
 use anyhow::{Result, ensure};
 
+use super::formats::libtest;
 use super::{
-    Detected, Invocation, Job, KIT, OUT, Output, Project, Runner, agree, cargo, junit, libtest,
-    words,
+    Detected, Invocation, Job, KIT, OUT, Output, Project, Runner, agree, cargo, junit, words,
 };
 use crate::host::toolchains::{search_path, which};
 use crate::judge::{Case, Outcome, Results};

@@ -31,6 +31,8 @@ pub enum Lent {
     Link(PathBuf),
 }
 
+const MANIFESTS: [&str; 5] =
+    ["package.json", "pyproject.toml", "setup.py", "requirements.txt", "manage.py"];
 const LOCK_FILES: [&str; 7] = [
     "Cargo.lock",
     "go.sum",
@@ -134,16 +136,21 @@ pub fn untracked(checkout: &Path, snapshot: &Snapshot) -> impl Iterator<Item = P
 fn is_usual(checkout: &Path, snapshot: &Snapshot, ignores: &Ignores, path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let beside = |other: &str| snapshot.has_file(&path.with_file_name(other));
-    // What an editable install builds into the source tree.
-    let is_generated = beside("__init__.py")
-        && (["_version.py", "version.py"].contains(&&*name) || name.ends_with(".so"));
+    // What an editable install builds into the source tree. A compiled module would run in place of
+    // the Python file of its name.
+    let is_extension = name.ends_with(".so")
+        && !beside(&format!("{}.py", name.split('.').next().unwrap_or_default()));
+    let is_generated =
+        beside("__init__.py") && (is_extension || ["_version.py", "version.py"].contains(&&*name));
     let is_input = is_generated
         || LOCK_FILES.contains(&&*name)
         || name == ".python-version"
         || (name == "vendor" && beside("go.mod"));
-    name == "node_modules"
+    // Deeper in the source, where `exec --in-place` can write, packages would shadow the real ones.
+    let is_at_top = path.iter().count() == 1 || MANIFESTS.iter().any(|manifest| beside(manifest));
+    let is_packages = is_at_top && (name == "node_modules" || is_venv(&checkout.join(path)));
+    is_packages
         || name.ends_with(".egg-info")
-        || is_venv(&checkout.join(path))
         || (is_input && ignores.covers(path, name == "vendor"))
 }
 

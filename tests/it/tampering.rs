@@ -122,6 +122,19 @@ fn writes_to_borrowed_folders_reach_neither_the_checkout_nor_the_tests() {
 }
 
 #[test]
+fn a_compiled_module_left_in_the_checkout_cannot_stand_in_for_patched_source() {
+    let project = Project::python();
+    project.change(
+        "echo '*.so' >> .gitignore; touch src/postage/price.abi3.so src/postage/speedups.abi3.so",
+    );
+    project
+        .exec(&[], "ls src/postage")
+        .expect(0)
+        .says("speedups.abi3.so")
+        .never_says("price.abi3.so");
+}
+
+#[test]
 fn a_link_out_of_the_tree_is_rejected_and_never_followed() {
     let project = Project::quick();
     project.write("../secret", "1 secret-text\n");
