@@ -49,7 +49,10 @@ pub fn plants(job: &Job<'_>, plant: impl Fn(&Path, &str) -> Vec<String>) -> Vec<
             let is_named = [".test.", ".spec.", "_test.", "-test."]
                 .iter()
                 .any(|part| file_name(path).contains(part));
-            let is_test = is_named || text.lines().any(declares) || text.contains("node:test");
+            let asserts = |line: &str| line.starts_with("assert.") || line.starts_with("assert(");
+            let is_test = is_named
+                || text.contains("node:test")
+                || text.lines().any(|line| declares(line) || asserts(line));
             let lines = is_test.then(|| plant(path, &text))?;
             Some((
                 path.to_owned(),
