@@ -131,6 +131,17 @@ class Plugin:
         RECORDER.end()
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests() -> Wrapper:
+    # pytest ends here, with no session, if a conftest.py cannot be imported.
+    outcome = yield
+    error = outcome.excinfo[1] if outcome.excinfo else None
+    path = getattr(error, "path", None)
+    if type(error).__name__ == "ConftestImportFailure" and path:
+        RECORDER.unloaded(in_repository(str(path)), "", str(error))
+        RECORDER.end()
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_configure(config: Any) -> None:
     if JOB["keep_going"]:
