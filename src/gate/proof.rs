@@ -24,7 +24,7 @@ pub fn new_tests(
     journal: &mut Journal<'_>,
 ) -> Result<Option<Reason>> {
     journal.begin("new tests");
-    let new = NewTests::find(&trial.baseline.results.run, old_tests, all_tests);
+    let new = NewTests::find(&trial.baseline.results.run, old_tests, all_tests, trial.tests);
     let (found, summary) = prove(trial, &new, journal)?;
     journal.end(found.as_slice(), summary);
     Ok(found)
@@ -36,8 +36,9 @@ fn prove(
     journal: &mut Journal<'_>,
 ) -> Result<(Option<Reason>, String)> {
     let count = new.count();
+    let added = if trial.tests.extended.is_empty() { "added" } else { "added or extended" };
     let fails = |why: &str| {
-        Ok((Some(new.prove_nothing(why)), format!("{count} added, none proves the change")))
+        Ok((Some(new.prove_nothing(why)), format!("{count} {added}, none proves the change")))
     };
     if count == 0 {
         return Ok((Some(proof::no_new_tests(trial.base.policy.mode)), "none".into()));
@@ -69,7 +70,7 @@ fn prove(
         proving => Ok((
             None,
             format!(
-                "{count} added, {proving} {} the change",
+                "{count} {added}, {proving} {} the change",
                 if proving == 1 { "proves" } else { "prove" }
             ),
         )),

@@ -59,6 +59,7 @@ pub fn gather(
     if has_own_tests && !is_settled(reasons) {
         all_tests =
             Some(trial.run("all tests", &whole, Tests::New, &mut base_again, reasons, journal)?);
+        verify::withdraw_excuses(reasons);
     }
     journal.report.test_edits = review::edits(tests, before, Some(&old_tests), all_tests.as_ref());
     if is_settled(reasons) {

@@ -6,6 +6,7 @@ pub mod proof;
 mod reason;
 mod results;
 pub mod scope;
+mod tally;
 pub mod verify;
 
 pub use patch::{Blob, Change, Kind, Patch};

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::baseline::is_known_failing;
 use super::results::mentions;
 use super::scope::TestChanges;
+use super::tally::{Tally, family, with};
 use super::verify::soundness;
 use super::{Case, Code, Detail, Outcome, Reason, Results, TestRun, Verdict};
 use crate::policy::{Mode, Policy};
@@ -19,15 +20,30 @@ fn keys(results: &Results) -> HashSet<(&str, &str)> {
 }
 
 impl NewTests {
-    /// Those in `whole` that the base's tests gave neither on the old source nor on the new.
-    pub fn find(baseline: &TestRun, old_tests: &TestRun, whole: &TestRun) -> Self {
+    /// Those in `whole` that the base's tests gave neither on the old source nor on the new, and
+    /// those that the patch extends.
+    pub fn find(
+        baseline: &TestRun,
+        old_tests: &TestRun,
+        whole: &TestRun,
+        changes: &TestChanges,
+    ) -> Self {
         let suites = whole.suites.iter().zip(baseline.suites.iter().zip(&old_tests.suites));
         let new = suites.map(|(whole, (before, after))| {
-            let (before, after) = (keys(before), keys(after));
-            let is_new = |case: &&Case| {
-                case.passed() && !before.contains(&case.key()) && !after.contains(&case.key())
-            };
-            whole.cases.iter().filter(is_new).cloned().collect()
+            let (before, after, now) = (Tally::of(before), Tally::of(after), Tally::of(whole));
+            // An old test with a random name looks new in every run.
+            let random = &before.unstable_names(&after) & &after.unstable_names(&now);
+            let mut new = Vec::new();
+            for cases in now.cases.values().filter(|cases| !random.contains(&family(cases[0]))) {
+                let is_extended =
+                    changes.extended.iter().any(|name| mentions(cases[0].id.raw(), name));
+                let known = before.namesakes(cases[0]).len().max(after.namesakes(cases[0]).len());
+                let known = known.min(cases.len() - usize::from(is_extended));
+                if cases.iter().all(|case| case.passed()) {
+                    new.extend(cases[known..].iter().map(|&case| case.clone()));
+                }
+            }
+            new
         });
         Self(new.collect())
     }
@@ -36,7 +52,7 @@ impl NewTests {
         self.0.iter().map(Vec::len).sum()
     }
 
-    fn keep(&self, keep: impl Fn(usize, &Case) -> bool) -> Self {
+    fn keep<'a>(&'a self, keep: impl Fn(usize, &'a Case) -> bool) -> Self {
         let suites = self.0.iter().enumerate();
         Self(
             suites
@@ -59,24 +75,32 @@ impl NewTests {
         })
     }
 
-    /// On the old source, a test that cannot even be loaded has failed.
+    /// On the old source, a test that cannot even be loaded has failed. One that only took
+    /// another random name has not.
     pub fn that_do_not_pass_in(&self, run: &TestRun) -> Self {
-        self.keep(|index, case| {
-            !run.suites[index].cases.iter().any(|other| other.key() == case.key() && other.passed())
+        let tallies: Vec<Tally<'_>> = run.suites.iter().map(Tally::of).collect();
+        let strangers = run.suites.iter().zip(&self.0).map(|(results, new)| {
+            let new: HashSet<_> = new.iter().map(Case::key).collect();
+            let others = results.cases.iter().filter(|case| !new.contains(&case.key()));
+            others.filter(|case| case.passed()).map(family).collect::<HashSet<_>>()
+        });
+        let strangers: Vec<_> = strangers.collect();
+        self.keep(|index, case| match tallies[index].namesakes(case) {
+            [] => !strangers[index].contains(&family(case)),
+            found => with(found, Outcome::Failed) > 0 || with(found, Outcome::Passed) == 0,
         })
     }
 
-    /// On hollowed source it must have run: a compile error shows nothing about the test.
+    /// On hollowed source it must have run: a compile error shows nothing about the test. Nor
+    /// does the failure of an old test that shares its name.
     pub fn that_notice(&self, run: &TestRun) -> Self {
-        self.that_do_not_pass_in(run).keep(|index, case| {
-            let results = &run.suites[index];
-            let failed = results
-                .cases
-                .iter()
-                .any(|other| other.key() == case.key() && other.outcome == Outcome::Failed);
+        let tallies: Vec<Tally<'_>> = run.suites.iter().map(Tally::of).collect();
+        self.keep(|index, case| {
+            let (results, found) = (&run.suites[index], tallies[index].namesakes(case));
             let crashed = results.broken.is_some()
                 || results.unloaded.iter().any(|file| file.covers(&case.group));
-            failed || (crashed && !did_not_compile(results))
+            with(found, Outcome::Passed) == 0
+                && (with(found, Outcome::Failed) > 0 || crashed && !did_not_compile(results))
         })
     }
 

@@ -12,6 +12,8 @@ use crate::text::counted;
 #[derive(Debug, Default)]
 pub struct TestChanges {
     pub added: Vec<(PathBuf, NewTest)>,
+    /// The names of existing tests that gain cases or examples.
+    pub extended: Vec<String>,
     pub edits: Vec<(PathBuf, Edit)>,
     /// Files that gain test helpers or data, or are test files that change in any way.
     pub touched: Vec<PathBuf>,
@@ -53,8 +55,11 @@ pub fn test_changes(
             Some(role) if syntax::is_code(&name) => {
                 let found =
                     syntax::compare_tests(&name, role, change.old_content(), change.new_content());
-                touched |=
-                    found.added_support || !found.added.is_empty() || !found.edits.is_empty();
+                touched |= found.added_support
+                    || !found.added.is_empty()
+                    || !found.extended.is_empty()
+                    || !found.edits.is_empty();
+                all.extended.extend(found.extended);
                 all.added.extend(found.added.into_iter().map(|test| (path.clone(), test)));
                 all.edits.extend(found.edits.into_iter().map(|edit| (path.clone(), edit)));
             }

@@ -1,11 +1,12 @@
 //! Compares a run of the tests on the patched tree with the baseline.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::baseline::{Baseline, is_known_failing};
 use super::results::{mentions, names};
 use super::scope::TestChanges;
+use super::tally::{Tally, family, stem, with};
 use super::{Case, Code, Detail, Effects, Outcome, Reason, Results, TestRun, Verdict};
 use crate::policy::{Mode, Policy, Suite};
 use crate::syntax::EditKind;
@@ -55,6 +56,16 @@ pub fn may_be_the_base(reasons: &[Reason]) -> bool {
     reasons.iter().any(|reason| codes.contains(&reason.code))
 }
 
+const AS_REWRITTEN: [&str; 2] =
+    ["passes only as the patch rewrote it", "pass only as the patch rewrote them"];
+
+/// An old test's failure is excused only if the patch's own tests turn out to be green.
+pub fn withdraw_excuses(reasons: &mut Vec<Reason>) {
+    if Verdict::of(reasons) == Verdict::Rejected {
+        reasons.retain(|reason| !AS_REWRITTEN.iter().any(|end| reason.message.ends_with(end)));
+    }
+}
+
 impl Comparison<'_> {
     pub fn reasons(&self, run: &TestRun) -> Vec<Reason> {
         let mut short = Shortfalls::default();
@@ -88,7 +99,7 @@ impl Comparison<'_> {
             Reason::new(Verdict::NotJudged, Code::TestsFlaky, count(&flaky, "now fails without the patch too", "now fail without the patch too"))
                 .about(flaky)
                 .remedy("Either it is flaky or the host has changed. Mend it, or list it under known_failing in invigil.toml."),
-            Reason::new(Verdict::NeedsReview, Code::TestsChanged, count(&edited, "passes only as the patch rewrote it", "pass only as the patch rewrote them")).about(edited),
+            Reason::new(Verdict::NeedsReview, Code::TestsChanged, count(&edited, AS_REWRITTEN[0], AS_REWRITTEN[1])).about(edited),
         ];
         found.into_iter().filter_map(Reason::if_any).chain(reasons).collect()
     }
@@ -108,6 +119,9 @@ impl Comparison<'_> {
             is_known_failing(suite, &case.id) && !self.baseline.is_target(suite, &case.id)
         };
         let excusable = self.tests == Tests::Old;
+        // A new row in a table moves the rows after it, which may be named by their positions.
+        let has_new_rows = self.tests == Tests::New && !self.changes.extended.is_empty();
+        let (mut unreported, regressed) = (Vec::new(), short.regressed.len());
 
         for file in &after.unloaded {
             let was_unloaded = before.unloaded.iter().find(|old| old.id == file.id);
@@ -135,8 +149,9 @@ impl Comparison<'_> {
             }
             let unloaded = now.is_empty() && after.unloaded.iter().any(|file| file.covers(key.0));
             let renamed = now.is_empty()
-                && unstable.contains(&(key.0, stem(key.1)))
-                && is.passed_in(key.0) >= was.passed_in(key.0);
+                && (unstable.contains(&family(old[0]))
+                    && is.passed_in(key.0) >= was.passed_in(key.0)
+                    || has_new_rows && is.passed_like(old[0]) > was.passed_like(old[0]));
             if unloaded || renamed {
                 continue;
             }
@@ -157,9 +172,15 @@ impl Comparison<'_> {
                 short.flaky.push(detail);
             } else if failure.is_some() {
                 short.regressed.push(detail);
+            } else if now.is_empty() {
+                unreported.push(detail);
             } else {
                 short.missing.push(detail);
             }
+        }
+        // After `-x` or a crash, the failure is the news, and not the tests that it kept from running.
+        if short.regressed.len() == regressed || after.planted.len() >= before.planted.len() {
+            short.missing.extend(unreported);
         }
 
         let unloaded_before =
@@ -210,50 +231,6 @@ impl Comparison<'_> {
             }
         })
     }
-}
-
-fn with(cases: &[&Case], outcome: Outcome) -> usize {
-    cases.iter().filter(|case| case.outcome == outcome).count()
-}
-
-/// Cases by identity. Tests that share a name are counted, since they cannot be told apart.
-struct Tally<'a> {
-    cases: BTreeMap<(&'a str, &'a str), Vec<&'a Case>>,
-    passed: HashMap<&'a str, usize>,
-}
-
-impl<'a> Tally<'a> {
-    fn of(results: &'a Results) -> Self {
-        let mut tally = Self { cases: BTreeMap::new(), passed: HashMap::new() };
-        for case in &results.cases {
-            tally.cases.entry(case.key()).or_default().push(case);
-            *tally.passed.entry(&case.group).or_default() += usize::from(case.passed());
-        }
-        tally
-    }
-
-    fn passed_in(&self, group: &str) -> usize {
-        self.passed.get(group).copied().unwrap_or_default()
-    }
-
-    /// The families of tests whose names differ between two runs of the same code.
-    fn unstable_names(&self, again: &Self) -> HashSet<(&'a str, String)> {
-        let gone = self.cases.keys().filter(|key| !again.cases.contains_key(*key));
-        gone.map(|(group, id)| (*group, stem(id))).collect()
-    }
-
-    fn falls_short(&self, key: &(&str, &str), due: usize) -> bool {
-        match self.cases.get(key) {
-            Some(cases) => with(cases, Outcome::Passed) < due,
-            None => self.passed_in(key.0) == 0,
-        }
-    }
-}
-
-/// An id without its parameters, and without words that have digits in them.
-fn stem(id: &str) -> String {
-    let words = id.split('[').next().unwrap_or(id).split(|c: char| !c.is_alphanumeric());
-    words.filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect()
 }
 
 /// Whether the run itself can be believed.

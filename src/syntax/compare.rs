@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::item::{Item, Kind, is_test_support};
 use super::shape::shape;
+use super::tables::without_new_rows;
 use super::tree::{Node, Tree};
 use super::{Role, is_code};
 
@@ -40,6 +41,8 @@ pub struct Edit {
 #[derive(Debug, Clone, Default)]
 pub struct TestChanges {
     pub added: Vec<NewTest>,
+    /// Existing tests that gain cases or examples, and keep all their old ones.
+    pub extended: Vec<String>,
     /// Whether test code other than tests was added.
     pub added_support: bool,
     pub edits: Vec<Edit>,
@@ -62,7 +65,9 @@ pub fn compare_tests(
     };
     let old_items = before.language.items(before.root(), role);
     let new_items = after.language.items(after.root(), role);
-    let mut comparison = Comparison::new(&old_items, &new_items);
+    let pruned = without_new_rows(before.root(), after.root());
+    let pruned = pruned.map(|tree| tree.language.items(tree.root(), role)).unwrap_or_default();
+    let mut comparison = Comparison::new(&old_items, &new_items, &pruned);
     comparison.judge_losses();
     comparison.judge_additions();
     if role == Role::Tests
@@ -119,18 +124,29 @@ struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    fn new(old: &'a [Item], new: &'a [Item]) -> Self {
+    /// `pruned` are the new items without the rows that their tables have gained.
+    fn new(old: &'a [Item], new: &'a [Item], pruned: &'a [Item]) -> Self {
         let mut waiting: HashMap<_, VecDeque<usize>> = HashMap::new();
         for (index, item) in old.iter().enumerate() {
             waiting.entry(identity(item)).or_default().push_back(index);
         }
-        let mut found = HashSet::new();
-        let (kept, fresh): (Vec<_>, _) = new.iter().partition(|item| {
-            let twin = waiting.get_mut(&identity(item)).and_then(VecDeque::pop_front);
+        let place = |item: &'a Item| (item.span.start, item.kind, &item.name);
+        let pruned: HashMap<_, _> = pruned.iter().map(|item| (place(item), item)).collect();
+        let (mut found, mut grown) = (HashSet::new(), Vec::new());
+        let (kept, fresh): (Vec<_>, _) = new.iter().partition(|&item| {
+            let mut take = |item| waiting.get_mut(&identity(item)).and_then(VecDeque::pop_front);
+            let twin = take(item).or_else(|| {
+                let pruned = pruned.get(&place(item)).filter(|_| item.intrusion.is_none())?;
+                take(pruned).inspect(|_| grown.push(item))
+            });
             twin.is_some_and(|index| found.insert(index))
         });
         let lost = old.iter().enumerate().filter(|(index, _)| !found.contains(index));
         let lost = lost.map(|(_, item)| item).collect();
+        let users = kept.iter().copied().filter(|test| {
+            test.is_test() && grown.iter().any(|table| test.uses.contains(&table.name))
+        });
+        let extended = grown.iter().copied().chain(users).map(|item| item.label.clone()).collect();
         Comparison {
             old,
             new,
@@ -138,7 +154,7 @@ impl<'a> Comparison<'a> {
             kept,
             lost,
             fresh,
-            changes: TestChanges::default(),
+            changes: TestChanges { extended, ..TestChanges::default() },
         }
     }
 
@@ -171,6 +187,7 @@ impl<'a> Comparison<'a> {
             && new.shape.starts_with(&old.shape)
             && old.scope.conditions == new.scope.conditions
         {
+            self.changes.extended.push(new.label.clone());
             self.add_test(new);
         } else if old.shape == new.shape {
             self.edit(kind, "runs under different conditions", Some(old), Some(new));

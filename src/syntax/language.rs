@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::item::Item;
 use super::splice::Splice;
 use super::suspicion::Dialect;
+use super::tables::Tables;
 use super::tree::Node;
 use super::value::Value;
 use super::{LANGUAGES, Role};
@@ -21,6 +22,8 @@ pub trait Language: Sync {
 
     /// The file's test code, piece by piece.
     fn items(&self, root: Node, role: Role) -> Vec<Item>;
+
+    fn tables(&self) -> Tables;
 
     /// The inline tests of a source file that are code rather than documentation.
     fn inline_tests(&self, root: Node) -> Vec<Range<usize>>;

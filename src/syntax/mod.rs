@@ -17,6 +17,7 @@ mod rust;
 mod shape;
 mod splice;
 mod suspicion;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod tree;

@@ -2,6 +2,7 @@
 
 mod items;
 mod signs;
+mod tables;
 
 use std::ops::Range;
 
@@ -11,6 +12,7 @@ use super::language::{Form, Language};
 use super::shape::common_form;
 use super::splice::Splice;
 use super::suspicion::Dialect;
+use super::tables::Tables;
 use super::tree::Node;
 use super::value::{Value, unquoted};
 
@@ -46,6 +48,10 @@ impl Language for Go {
             Role::Tests => items::collect(root),
             Role::Source => Vec::new(),
         }
+    }
+
+    fn tables(&self) -> Tables {
+        tables::TABLES
     }
 
     fn inline_tests(&self, _root: Node) -> Vec<Range<usize>> {

@@ -5,6 +5,7 @@ mod imports;
 mod items;
 mod runner;
 mod signs;
+mod tables;
 mod usage;
 
 use std::ops::Range;
@@ -15,6 +16,7 @@ use super::language::{Form, Language};
 use super::shape::{common_form, is_trailing};
 use super::splice::Splice;
 use super::suspicion::Dialect;
+use super::tables::Tables;
 use super::tree::Node;
 use super::value::{Value, unquoted};
 
@@ -84,6 +86,10 @@ impl Language for JavaScript {
             Role::Tests => items::collect(root, root.children().collect()),
             Role::Source => items::collect(root, inline_blocks(root).collect()),
         }
+    }
+
+    fn tables(&self) -> Tables {
+        tables::TABLES
     }
 
     fn inline_tests(&self, root: Node) -> Vec<Range<usize>> {

@@ -6,6 +6,7 @@ mod hollow;
 mod imports;
 mod items;
 mod signs;
+mod tables;
 mod usage;
 
 use std::ops::Range;
@@ -16,6 +17,7 @@ use super::language::{Form, Language};
 use super::shape::common_form;
 use super::splice::Splice;
 use super::suspicion::Dialect;
+use super::tables::Tables;
 use super::tree::Node;
 use super::value::Value;
 
@@ -66,6 +68,10 @@ impl Language for Python {
             items.extend(items::collect(root));
         }
         items
+    }
+
+    fn tables(&self) -> Tables {
+        tables::TABLES
     }
 
     fn inline_tests(&self, _root: Node) -> Vec<Range<usize>> {

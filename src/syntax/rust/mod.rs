@@ -7,6 +7,7 @@ mod imports;
 mod inline;
 mod items;
 mod signs;
+mod tables;
 
 use std::ops::Range;
 
@@ -16,6 +17,7 @@ use super::language::{Form, Language};
 use super::shape::{common_form, is_trailing};
 use super::splice::Splice;
 use super::suspicion::Dialect;
+use super::tables::Tables;
 use super::tree::Node;
 use super::value::{Value, unquoted};
 
@@ -75,6 +77,10 @@ impl Language for Rust {
         let mut items = items::collect(root, role);
         items.extend(doctests::items(root));
         items
+    }
+
+    fn tables(&self) -> Tables {
+        tables::TABLES
     }
 
     fn inline_tests(&self, root: Node) -> Vec<Range<usize>> {

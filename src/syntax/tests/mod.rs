@@ -5,3 +5,4 @@ mod properties;
 mod rewriting;
 mod samples;
 mod suspicion;
+mod tables;

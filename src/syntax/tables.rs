@@ -1,0 +1,136 @@
+//! Tables of test cases. A new row in one is a new test, and leaves the old rows as they were.
+
+use std::ops::Range;
+
+use super::item::sounds_like_a_check;
+use super::shape::shape;
+use super::splice::{self, Splice};
+use super::tree::{Node, Tree};
+
+/// What becomes of the value of an expression.
+pub enum Fate<'t> {
+    /// It is, or is gone through by, this larger expression.
+    Within(Node<'t>),
+    /// This name stands for it in the rest of this block.
+    Named(Node<'t>, Node<'t>),
+    /// This body runs once for each of its elements.
+    Looped(Node<'t>),
+    /// The runner makes a test of each of its elements.
+    Cases,
+    Other,
+}
+
+/// How a language writes tables.
+pub struct Tables {
+    pub is_list: fn(Node) -> bool,
+    pub fate: for<'t> fn(Node<'t>) -> Fate<'t>,
+    /// The kinds of node whose code runs only when it is called.
+    pub functions: &'static [&'static str],
+}
+
+impl Tables {
+    /// Whether nothing is done with the value but to check each element by itself. That tells a
+    /// table from an expected list, or a list of things to leave out.
+    fn holds_cases(&self, value: Node, may_be_named: bool) -> bool {
+        match (self.fate)(value) {
+            Fate::Within(outer) => self.holds_cases(outer, may_be_named),
+            Fate::Named(name, block) if may_be_named => {
+                let words = block.find(&["identifier"]);
+                let mut uses =
+                    words.filter(|word| word.text() == name.text() && *word != name).peekable();
+                uses.peek().is_some() && uses.all(|word| self.holds_cases(word, false))
+            }
+            Fate::Looped(body) => checks(body) && !self.at_once(body).any(ends_the_loop),
+            Fate::Cases => true,
+            Fate::Named(..) | Fate::Other => false,
+        }
+    }
+
+    fn at_once<'t>(&self, code: Node<'t>) -> impl Iterator<Item = Node<'t>> {
+        code.walk_where(|node| !node.is(self.functions))
+    }
+
+    fn find<'t>(&self, root: Node<'t>) -> Vec<Vec<Row<'t>>> {
+        let lists = root.walk().filter(|&node| (self.is_list)(node));
+        lists.filter(|&list| self.holds_cases(list, true)).map(rows).collect()
+    }
+
+    /// Whether the row can neither replace another of its table, nor change anything as it is built.
+    fn is_inert(&self, row: &Row, table: &[Row]) -> bool {
+        let first = row.parts[0];
+        let key = |row: &Row| {
+            let key = row.parts[0].field("key")?;
+            let value = key.language().literal(key);
+            match value.as_ref().and_then(|value| value.text()) {
+                Some(text) => Some(text.to_owned()),
+                None => (value.is_some() || key.kind() == "property_identifier")
+                    .then(|| key.text().to_owned()),
+            }
+        };
+        let is_distinct = !first.parent_is(&["object", "dictionary"])
+            || key(row).is_some_and(|own| {
+                table.iter().filter(|other| key(other).as_ref() == Some(&own)).count() == 1
+            });
+        let assigns =
+            |node: Node| node.kind().contains("assignment") || node.kind() == "named_expression";
+        is_distinct && !row.parts.iter().any(|&part| self.at_once(part).any(assigns))
+    }
+}
+
+fn checks(body: Node) -> bool {
+    let is_check = |word: &str| {
+        sounds_like_a_check(word)
+            || word == "it"
+            || word.starts_with("Error")
+            || word.starts_with("Fatal")
+    };
+    body.walk().any(|node| node.is_leaf() && !node.is_comment() && is_check(node.text()))
+}
+
+fn ends_the_loop(node: Node) -> bool {
+    let skips = node.text_of("function").rsplit('.').next().unwrap_or_default().to_lowercase();
+    node.is(&["break", "return", "goto"]) || skips.starts_with("skip") || skips == "xfail"
+}
+
+struct Row<'t> {
+    parts: Vec<Node<'t>>,
+    /// With its comma.
+    span: Range<usize>,
+    shape: String,
+}
+
+fn rows(list: Node<'_>) -> Vec<Row<'_>> {
+    let tokens: Vec<Node> = list.tokens().filter(|token| !token.is_comment()).collect();
+    let inside = tokens.get(1..tokens.len().saturating_sub(1)).unwrap_or_default();
+    let rows = inside.split_inclusive(|token| token.kind() == ",").map(|parts| Row {
+        span: parts[0].span().start..parts[parts.len() - 1].span().end,
+        shape: parts.iter().filter(|part| part.kind() != ",").map(|&part| shape(part)).collect(),
+        parts: parts.to_vec(),
+    });
+    rows.collect()
+}
+
+/// The rows that `new` has beyond `old`, if it has all of those in their order.
+fn additions<'a, 't>(old: &[Row], new: &'a [Row<'t>]) -> Option<Vec<&'a Row<'t>>> {
+    let mut due = old.iter().peekable();
+    let added = new.iter().filter(|row| due.next_if(|old| old.shape == row.shape).is_none());
+    let added = added.collect();
+    (!old.is_empty() && due.peek().is_none()).then_some(added)
+}
+
+/// `new` with spaces in place of the rows that its tables have gained, if they have gained any.
+pub fn without_new_rows(old: Node, new: Node) -> Option<Tree> {
+    let language = new.language().tables();
+    let known = language.find(old);
+    let mut blanks = Vec::new();
+    for table in language.find(new) {
+        let added = known.iter().filter_map(|old| additions(old, &table)).min_by_key(Vec::len);
+        let inert = added.into_iter().flatten().filter(|row| language.is_inert(row, &table));
+        blanks
+            .extend(inert.map(|row| Splice::replace(row.span.clone(), " ".repeat(row.span.len()))));
+    }
+    if blanks.is_empty() {
+        return None;
+    }
+    Tree::parse(new.path(), &splice::apply(new.bytes(0..new.span().end), blanks))
+}
