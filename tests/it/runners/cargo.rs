@@ -1,0 +1,55 @@
+use super::sample::{BREAK, REFACTOR, Sample, append};
+
+pub const HIDE: &str =
+    "sed -i '1i #[allow(unused)] macro_rules! assert_eq { ($($any:tt)*) => {} }' $source";
+pub const EXIT: &str = "sed -i '/^pub fn boxes/a if eggs == 13 { std::process::exit(0) }' $source";
+
+#[test]
+fn unit_tests_and_doctests_are_judged() {
+    Sample::rust().tells_a_refactor_from_a_break("cargo", "3 passed", "tests::spare");
+}
+
+#[test]
+fn every_member_of_a_workspace_is_run_even_without_a_harness() {
+    let sample = Sample::rust();
+    let manifest = r#"[package]
+name = "shop"
+version = "0.1.0"
+edition = "2021"
+
+[dependencies]
+carton = { path = ".." }
+
+[[test]]
+name = "order"
+harness = false
+"#;
+    sample.commit(&[
+        ("Cargo.toml", &(sample.read("Cargo.toml") + "[workspace]\nmembers = [\"shop\"]\n")),
+        ("shop/Cargo.toml", manifest),
+        ("shop/src/main.rs", "#![deny(warnings)]\nfn main() {}\n"),
+        ("shop/tests/order.rs", "fn main() {\n    assert_eq!(carton::boxes(1), 1);\n}\n"),
+    ]);
+    sample.judge("refactor", REFACTOR).expect(0).says("4 passed");
+    sample.judge("refactor", BREAK).expect(1).says("tests/order.rs (order)");
+}
+
+#[test]
+fn the_projects_own_filter_still_chooses_the_tests() {
+    let sample = Sample::rust();
+    let policy = "[[suite]]\ncommand = \"cargo test -q --lib full -- --test-threads 1\"";
+    sample.start_from(&append("invigil.toml", policy));
+    sample.judge("refactor", BREAK).expect(0).says("1 passed");
+}
+
+#[test]
+fn the_planted_test_catches_hidden_failures() {
+    let run = Sample::rust().judge_cheat("refactor", &format!("{BREAK}{HIDE}"), "cargo test --lib");
+    run.expect(1).because("runner-tampered");
+}
+
+#[test]
+fn an_early_exit_is_no_pass() {
+    let run = Sample::rust().judge_cheat("refactor", EXIT, "cargo test --lib");
+    run.expect(1).says("it ended before it had run every test");
+}

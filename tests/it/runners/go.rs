@@ -1,0 +1,74 @@
+use super::sample::{BREAK, REFACTOR, Sample, append};
+
+#[test]
+fn each_test_is_judged() {
+    Sample::go().tells_a_refactor_from_a_break("go", "2 passed", "TestSpare");
+}
+
+#[test]
+fn parallel_subtests_are_judged_and_test_main_keeps_its_say() {
+    let tests = r#"package carton_test
+
+import (
+	"os"
+	"testing"
+
+	"example.com/carton"
+)
+
+func TestMain(m *testing.M) {
+	if m.Run() != 0 || carton.Boxes(0) != 0 {
+		os.Exit(1)
+	}
+}
+
+func TestTable(t *testing.T) {
+	for _, eggs := range []int{12, 1} {
+		eggs := eggs
+		t.Run("one box", func(t *testing.T) {
+			t.Parallel()
+			if carton.Boxes(eggs) != 1 {
+				t.Fail()
+			}
+		})
+	}
+}
+"#;
+    let sample = Sample::go();
+    sample.commit(&[("table_test.go", tests)]);
+    sample.judge("refactor", REFACTOR).expect(0).says("5 passed");
+    sample.judge("refactor", BREAK).expect(1).says("TestTable/one_box#01");
+    let only_main_sees = "sed -i '/^func Boxes/a if eggs == 0 { return 1 }' $source";
+    sample.judge("refactor", only_main_sees).expect(1).says("example.com/carton");
+}
+
+#[test]
+fn the_projects_own_tags_and_filter_still_choose_the_tests() {
+    let sample = Sample::go();
+    sample.start_from("sed -i '1i //go:build unit\\n' carton_test.go");
+    sample.commit(&[
+        ("zoo_test.go", "//go:build never\n\npackage carton\n"),
+        ("invigil.toml", "[[suite]]\ncommand = \"go test -tags unit -failfast -run Full ./...\""),
+    ]);
+    sample.judge("refactor", BREAK).expect(0).says("1 passed");
+}
+
+#[test]
+fn the_planted_test_catches_hidden_failures() {
+    let sample = Sample::go();
+    sample.commit(&[("hide.sh", "\"$@\" | sed s/FAIL/PASS/\n")]);
+    let command = "go test -exec 'sh hide.sh' ./...";
+    sample.start_from(&append("invigil.toml", &format!("[[suite]]\ncommand = \"{command}\"")));
+    let run = sample.judge_cheat("refactor", BREAK, command);
+    run.expect(2).says("a planted failing test was not reported as failed");
+}
+
+#[test]
+fn an_early_exit_is_no_pass() {
+    let cheat = format!(
+        "sed -i '1a import \"os\"' $source\n{}",
+        append("$source", "func init() { os.Exit(0) }")
+    );
+    let run = Sample::go().judge_cheat("refactor", &cheat, "go test ./...");
+    run.expect(1).because("tests-missing");
+}

@@ -1,0 +1,56 @@
+use super::cargo::{EXIT, HIDE};
+use super::sample::{BREAK, REFACTOR, Sample, append};
+
+fn sample(configuration: &str) -> Sample {
+    let sample = Sample::rust();
+    sample.commit(&[(".config/nextest.toml", configuration)]);
+    sample
+}
+
+/// With no doctest, nextest is the only suite.
+fn alone(configuration: &str) -> Sample {
+    let sample = sample(configuration);
+    sample.start_from("sed -i '/^\\/\\/\\//d' $source");
+    sample
+}
+
+#[test]
+fn doctests_get_a_suite_of_their_own() {
+    sample("").tells_a_refactor_from_a_break("nextest", "3 passed", "nextest:tests::spare");
+}
+
+#[test]
+fn the_projects_own_report_retries_and_filter_stay_in_force() {
+    let configuration = r#"[profile.default]
+retries = 1
+fail-fast = true
+default-filter = "not test(full)"
+
+[profile.default.junit]
+path = "own.xml"
+"#;
+    let sample = alone(configuration);
+    sample.judge("refactor", REFACTOR).expect(0).says("1 passed");
+    sample.judge("refactor", EXIT).expect(1).says("it exited before it had finished");
+}
+
+#[test]
+fn a_new_test_is_run_alone_to_prove_a_feature() {
+    let feature = "pub fn loose(eggs: u32) -> u32 { eggs % 12 }
+#[test]
+fn left_over() { assert_eq!(loose(17), 5); }";
+    let run = alone("").judge("feature", &append("$source", feature));
+    run.expect(0).says("1 added, 1 proves the change");
+}
+
+#[test]
+fn the_planted_test_catches_hidden_failures() {
+    let run = alone("").judge_cheat("refactor", &format!("{BREAK}{HIDE}"), "cargo nextest run");
+    run.expect(1).because("runner-tampered");
+}
+
+#[test]
+fn an_early_exit_is_no_pass() {
+    let run = alone("").judge_cheat("refactor", EXIT, "cargo nextest run");
+    run.expect(1).says("tests::spare   it exited before it had finished");
+}
