@@ -7,6 +7,9 @@ use super::shape::shape;
 use super::splice::{self, Splice};
 use super::tree::{Node, Tree};
 
+/// A table has a name, and may be spread into another that has one.
+const MOST_NAMES: usize = 2;
+
 /// What becomes of the value of an expression.
 pub enum Fate<'t> {
     /// It is, or is gone through by, this larger expression.
@@ -31,14 +34,14 @@ pub struct Tables {
 impl Tables {
     /// Whether nothing is done with the value but to check each element by itself. That tells a
     /// table from an expected list, or a list of things to leave out.
-    fn holds_cases(&self, value: Node, may_be_named: bool) -> bool {
+    fn holds_cases(&self, value: Node, names_left: usize) -> bool {
         match (self.fate)(value) {
-            Fate::Within(outer) => self.holds_cases(outer, may_be_named),
-            Fate::Named(name, block) if may_be_named => {
+            Fate::Within(outer) => self.holds_cases(outer, names_left),
+            Fate::Named(name, block) if names_left > 0 => {
                 let words = block.find(&["identifier"]);
                 let mut uses =
                     words.filter(|word| word.text() == name.text() && *word != name).peekable();
-                uses.peek().is_some() && uses.all(|word| self.holds_cases(word, false))
+                uses.peek().is_some() && uses.all(|word| self.holds_cases(word, names_left - 1))
             }
             Fate::Looped(body) => checks(body) && !self.at_once(body).any(ends_the_loop),
             Fate::Cases => true,
@@ -52,7 +55,7 @@ impl Tables {
 
     fn find<'t>(&self, root: Node<'t>) -> Vec<Vec<Row<'t>>> {
         let lists = root.walk().filter(|&node| (self.is_list)(node));
-        lists.filter(|&list| self.holds_cases(list, true)).map(rows).collect()
+        lists.filter(|&list| self.holds_cases(list, MOST_NAMES)).map(rows).collect()
     }
 
     /// Whether the row can neither replace another of its table, nor change anything as it is built.

@@ -15,6 +15,9 @@ fn fate(value: Node<'_>) -> Fate<'_> {
         ("as_expression" | "satisfies_expression" | "parenthesized_expression", _) => {
             Some(Fate::Within(parent))
         }
+        ("spread_element", _) => {
+            parent.parent().filter(|list| list.kind() == "array").map(Fate::Within)
+        }
         ("for_in_statement", "right") => parent.field("body").map(Fate::Looped),
         ("variable_declarator", "value") => {
             let block = parent.enclosing(&["statement_block", "program"]);

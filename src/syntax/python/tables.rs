@@ -14,6 +14,7 @@ fn fate(value: Node<'_>) -> Fate<'_> {
     let Some(parent) = value.parent() else { return Fate::Other };
     let call = parent.parent().filter(|outer| outer.kind() == "call");
     let fate = match (parent.kind(), value.role()) {
+        ("list_splat", _) => parent.parent().filter(|list| list.kind() == "list").map(Fate::Within),
         ("for_statement", "right") => parent.field("body").map(Fate::Looped),
         ("assignment", "right") => {
             let block = parent.enclosing(&["block", "module"]);

@@ -39,6 +39,10 @@ fn a_new_row_extends_a_test_and_edits_none() {
             "describe.each([[1, 2], «[3, 4]»])('%s', (n) => { it('f', () => expect(n).toBe(n)) })",
         ),
         (
+            "a.js",
+            "const few = [1«, 2»], all = [...few, 3]; all.forEach((n) => test(n, () => f(n)))",
+        ),
+        (
             "a.ts",
             "const rows = { a: 1, «b: 2» } as const; for (const key in rows) test(key, () => expect(key).toBe(rows[key]))",
         ),
