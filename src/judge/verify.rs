@@ -179,7 +179,10 @@ impl Comparison<'_> {
             }
         }
         // After `-x` or a crash, the failure is the news, and not the tests that it kept from running.
-        if short.regressed.len() == regressed || after.planted.len() >= before.planted.len() {
+        let stopped =
+            short.regressed.len() > regressed && after.planted.len() < before.planted.len();
+        let never_began = after.cases.is_empty() && fault(after).is_some();
+        if !stopped && !never_began {
             short.missing.extend(unreported);
         }
 
@@ -233,15 +236,16 @@ impl Comparison<'_> {
     }
 }
 
+fn fault(results: &Results) -> Option<String> {
+    results.broken.clone().or(results.objection.clone().filter(|_| !results.has_failures()))
+}
+
 /// Whether the run itself can be believed.
 pub(super) fn soundness(
     before: &Results,
     after: &Results,
     again: Option<&Results>,
 ) -> Option<Reason> {
-    let fault = |results: &Results| {
-        results.broken.clone().or(results.objection.clone().filter(|_| !results.has_failures()))
-    };
     if let Some(why) = fault(after) {
         let output = after.last_words.iter().map(|line| Detail::text(line.raw()));
         let reason = match again.and_then(fault) {

@@ -80,6 +80,10 @@ pub fn named(name: &str) -> Result<&'static dyn Runner> {
     RUNNERS.into_iter().find(|runner| runner.name() == name).context("no such runner")
 }
 
+pub fn is_manifest(path: &Path) -> bool {
+    RUNNERS.iter().any(|runner| runner.manifests().contains(&file_name(path)))
+}
+
 /// One folder of a tree.
 #[derive(Clone, Copy)]
 pub struct Project<'a> {

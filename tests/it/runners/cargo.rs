@@ -43,6 +43,13 @@ fn the_projects_own_filter_still_chooses_the_tests() {
 }
 
 #[test]
+fn a_dependency_that_is_not_installed_is_named_as_the_likely_cause() {
+    let script = append("Cargo.toml", "[dependencies]\ntray = { path = \"../tray\" }");
+    let run = Sample::rust().judge("feature", &script);
+    run.expect(1).says("invigil installs nothing").never_says("not reported");
+}
+
+#[test]
 fn the_planted_test_catches_hidden_failures() {
     let run = Sample::rust().judge_cheat("refactor", &format!("{BREAK}{HIDE}"), "cargo test --lib");
     run.expect(1).because("runner-tampered");
