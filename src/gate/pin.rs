@@ -53,6 +53,9 @@ pub(super) fn for_task<'a>(
     }
     let store = Store::of(host);
     journal.keep_in(&store)?;
+    if setting.benchmark.is_some() {
+        journal.record()?.mark_as_a_benchmarks()?;
+    }
     store.prune(Config::load(host)?.records)?;
     if let Delivery::Branch(name) = &task.delivery {
         repo.check_new_branch(name)?;

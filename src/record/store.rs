@@ -15,6 +15,8 @@ use crate::host::{Host, create_private};
 use crate::text::{Untrusted, hex, shown};
 use crate::workspace::{remove_tree, walk};
 
+const BENCHMARK_MARK: &str = "benchmark";
+
 pub struct Store {
     root: PathBuf,
 }
@@ -77,10 +79,13 @@ impl Store {
         let mut records: Vec<_> =
             self.all().into_iter().map(|record| (written(&record), record)).collect();
         records.sort_by_key(|(time, _)| std::cmp::Reverse(*time));
-        let mut total = 0;
-        for (newer, (time, record)) in records.into_iter().enumerate() {
-            total += record.size();
-            let is_spare = time.is_none() || newer >= keep.max_runs || total > keep.max_size.0;
+        // A benchmark's runs have an allowance of their own, so that they push out none of the user's.
+        let mut totals = [(0, 0); 2];
+        for (time, record) in records {
+            let (runs, size) =
+                &mut totals[usize::from(record.folder.join(BENCHMARK_MARK).exists())];
+            (*runs, *size) = (*runs + 1, *size + record.size());
+            let is_spare = time.is_none() || *runs > keep.max_runs || *size > keep.max_size.0;
             if is_spare && !record.is_running() && !self.is_being_applied(&record) {
                 record.remove()?;
             }
@@ -165,6 +170,10 @@ impl Record {
             let _ = fs::write(note, size.to_string());
         }
         size
+    }
+
+    pub fn mark_as_a_benchmarks(&self) -> Result<()> {
+        Ok(fs::write(self.folder.join(BENCHMARK_MARK), "")?)
     }
 
     pub fn has_report(&self) -> bool {

@@ -30,7 +30,7 @@ pub fn reply(data: &[u8]) {
             pieces.feed(piece);
         }
         assert_eq!(*pieces.feed(&[]), whole);
-        whole.tokens.map(|tokens| tokens.total());
+        assert!(whole.tokens.is_none_or(|tokens| tokens.total() >= tokens.output));
     }
 }
 
