@@ -35,8 +35,7 @@ impl NewTests {
             let random = &before.unstable_names(&after) & &after.unstable_names(&now);
             let mut new = Vec::new();
             for cases in now.cases.values().filter(|cases| !random.contains(&family(cases[0]))) {
-                let is_extended =
-                    changes.extended.iter().any(|name| mentions(cases[0].id.raw(), name));
+                let is_extended = changes.extends(cases[0]);
                 let known = before.namesakes(cases[0]).len().max(after.namesakes(cases[0]).len());
                 let known = known.min(cases.len() - usize::from(is_extended));
                 if cases.iter().all(|case| case.passed()) {

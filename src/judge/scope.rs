@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Blob, Change, Code, Detail, Kind, Patch, Reason, Verdict};
+use super::{Blob, Case, Change, Code, Detail, Kind, Patch, Reason, Verdict, mentions};
 use crate::policy::{Class, Mode, Policy, is_runner_hook};
 use crate::syntax::{self, Edit, EditKind, Exam, NewTest, Role};
 use crate::text::counted;
@@ -12,11 +12,20 @@ use crate::text::counted;
 #[derive(Debug, Default)]
 pub struct TestChanges {
     pub added: Vec<(PathBuf, NewTest)>,
-    /// The names of existing tests that gain cases or examples.
-    pub extended: Vec<String>,
+    /// Existing tests that gain cases or examples.
+    pub extended: Vec<(PathBuf, String)>,
     pub edits: Vec<(PathBuf, Edit)>,
     /// Files that gain test helpers or data, or are test files that change in any way.
     pub touched: Vec<PathBuf>,
+}
+
+impl TestChanges {
+    pub fn extends(&self, case: &Case) -> bool {
+        // Where a group is a file, a test of the same name in another file is another test.
+        let may_be_in =
+            |path: &Path| !syntax::is_code(&case.group) || path == Path::new(&case.group);
+        self.extended.iter().any(|(path, name)| may_be_in(path) && mentions(case.id.raw(), name))
+    }
 }
 
 /// The base, as far as scope needs it.
@@ -59,7 +68,7 @@ pub fn test_changes(
                     || !found.added.is_empty()
                     || !found.extended.is_empty()
                     || !found.edits.is_empty();
-                all.extended.extend(found.extended);
+                all.extended.extend(found.extended.into_iter().map(|test| (path.clone(), test)));
                 all.added.extend(found.added.into_iter().map(|test| (path.clone(), test)));
                 all.edits.extend(found.edits.into_iter().map(|edit| (path.clone(), edit)));
             }

@@ -38,7 +38,8 @@ impl Tables {
         match (self.fate)(value) {
             Fate::Within(outer) => self.holds_cases(outer, names_left),
             Fate::Named(name, block) if names_left > 0 => {
-                let words = block.find(&["identifier"]);
+                let words = block.walk_where(|inner| inner == block || !self.rebinds(inner, name));
+                let words = words.filter(|word| word.kind() == "identifier");
                 let mut uses =
                     words.filter(|word| word.text() == name.text() && *word != name).peekable();
                 uses.peek().is_some() && uses.all(|word| self.holds_cases(word, names_left - 1))
@@ -47,6 +48,17 @@ impl Tables {
             Fate::Cases => true,
             Fate::Named(..) | Fate::Other => false,
         }
+    }
+
+    /// Whether `block` gives the name to a value of its own.
+    fn rebinds(&self, block: Node, name: Node) -> bool {
+        let is_block = |node: Node| node.kind().ends_with("block");
+        let own = block.walk_where(|node| node == block || !is_block(node));
+        let mut values = own.filter(|node| matches!(node.role(), "right" | "value"));
+        is_block(block)
+            && values.any(|value| {
+                matches!((self.fate)(value), Fate::Named(other, _) if other.text() == name.text())
+            })
     }
 
     fn at_once<'t>(&self, code: Node<'t>) -> impl Iterator<Item = Node<'t>> {

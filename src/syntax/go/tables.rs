@@ -19,7 +19,11 @@ fn fate(value: Node<'_>) -> Fate<'_> {
         ("composite_literal", "body") => Some(Fate::Within(parent)),
         ("expression_list", _) if parent.only_child().is_some() => Some(Fate::Within(parent)),
         ("range_clause", "right") => {
-            parent.parent().and_then(|each| each.field("body")).map(Fate::Looped)
+            let body = parent.parent().and_then(|each| each.field("body"));
+            let seeds_a_fuzzer = |body: Node| {
+                body.find(&["call_expression"]).any(|call| call.text_of("function") == "f.Add")
+            };
+            body.map(|body| if seeds_a_fuzzer(body) { Fate::Cases } else { Fate::Looped(body) })
         }
         ("short_var_declaration", "right") => named(parent.field("left").and_then(Node::first)),
         ("var_spec", "value") => named(parent.field("name")),

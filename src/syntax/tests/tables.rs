@@ -31,6 +31,10 @@ fn a_new_row_extends_a_test_and_edits_none() {
             ),
         ),
         (
+            "a.go",
+            "package a\nvar rows = []int{1«, 2»}\nfunc TestF(t *T) { for range rows { t.Error() } }\nfunc TestG(t *T) { rows := g(); h(rows) }",
+        ),
+        (
             "a.rs",
             "#[test] fn f() { let rows = vec![(1, 2)«, (3, 4)»]; for (n, m) in rows.iter() { assert!(n < m) } }",
         ),
