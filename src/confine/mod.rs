@@ -101,6 +101,7 @@ impl Confinement {
         folders.extend(packages.map(|path| self.checkout.join(path).join(".bin")));
         for folder in toolchains::search_path()
             .into_iter()
+            .chain(self.toolchains.programs.clone())
             .chain(["/usr/local/bin", "/usr/bin", "/bin"].map(Into::into))
         {
             // The checkout may be known to the user's shell by a link that the sandbox lacks.

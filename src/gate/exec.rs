@@ -10,7 +10,7 @@ use super::outfit::Outfit;
 use super::pin::Base;
 use super::{Setting, traffic};
 use crate::agent::rules::{self, RULES_FILE};
-use crate::confine::{self, Confinement, Draft, Role};
+use crate::confine::{self, Confinement, Draft, HOME, Role};
 use crate::host::config::Config;
 use crate::host::toolchains::Languages;
 use crate::host::{Host, checkout_around};
@@ -33,137 +33,141 @@ pub fn run(
     say: &dyn Fn(&str),
 ) -> Result<Executed> {
     setting.benchmark.iter().try_for_each(super::Benchmark::follow_parent)?;
-    let top = checkout_around(&setting.folder)
-        .filter(|top| !host.holds_home(top) || *top == setting.folder);
+    let holds_home = host.holds_home(&setting.folder);
     ensure!(
-        !host.holds_home(top.unwrap_or(&setting.folder)),
-        "{} is the home folder or above it, and the sandbox would get all of it\nStart from a project's folder.",
+        !(in_place && holds_home),
+        "{} is the home folder or above it, and the command could change all of it\nStart from a project's folder.",
         shown(&setting.folder)
     );
-    match top {
-        Some(_) => in_repository(host, setting, in_place, command, say),
-        None => in_folder(host, setting, in_place, command, say),
-    }
-}
-
-/// The workspace is the checkout as it stands, uncommitted changes too.
-fn in_repository(
-    host: &Host,
-    setting: &Setting,
-    in_place: bool,
-    command: &[OsString],
-    say: &dyn Fn(&str),
-) -> Result<Executed> {
-    let outfit = Outfit::new(host, setting, command, false)?;
-    let base = Base::current(host, setting)?;
-    let (checkout, policy, mut dropped) = (&base.repo.root, &base.policy, base.dropped());
-    dropped.paths.extend(outfit.litter());
-    let changes =
-        checkout_changes(&base.repo, &base.snapshot, &dropped, setting.access.limits.patch)?
-            .changes;
-    let tree = base.tree(base.view().with(
-        changes.iter().filter(|change| policy.paths.class(&change.path) != Class::HeldOut),
-    ))?;
-    tree.refresh_index(&base.scratch)?;
-
-    let (confinement, command) = admitted(host, base.confinement.clone(), command, &setting.folder);
-    let below =
-        setting.folder.strip_prefix(checkout).ok().filter(|below| tree.folder.join(below).is_dir());
-    let mut draft =
-        confinement.draft(Role::Agent, below.unwrap_or(Path::new("")), &base.scratch, &[])?;
-    draft.mounts.push(Mount::private(checkout, &*tree.folder, true));
-    draft.mounts.extend(confine::read_only(policy, &base.snapshot, checkout, &tree.folder));
-    if in_place {
-        draft.mounts.extend(confine::in_place(
-            policy,
-            &base.snapshot,
-            checkout,
-            &tree.folder,
-            &confinement.borrowed,
-            &dropped,
-        )?);
-    }
-    draft.mounts.push(Mount::new(RULES_FILE, Source::File(rules::text(policy, None, &[]))));
-    draft.set("INVIGIL_RULES", RULES_FILE);
-    let ending = launch(host, &outfit, &mut draft, &command, &base.scratch, say)?;
-    let discarded = if in_place { tree.touched(&dropped)? } else { Vec::new() };
-    Ok(Executed { ending, discarded })
-}
-
-fn in_folder(
-    host: &Host,
-    setting: &Setting,
-    in_place: bool,
-    command: &[OsString],
-    say: &dyn Fn(&str),
-) -> Result<Executed> {
-    let outfit = Outfit::new(host, setting, command, false)?;
-    let folder = &setting.folder;
-    let names = fs::read_dir(folder)?.flatten().map(|entry| PathBuf::from(entry.file_name()));
-    let venvs = names
-        .map(|path| Borrowed { path, lent: Lent::InPlace })
-        .filter(|item| item.is_venv(folder) || item.path == Path::new("node_modules"));
-    let languages =
-        Languages { rust: folder.join("Cargo.toml").exists(), go: folder.join("go.mod").exists() };
-    let access = setting.access.complete(&Config::load(host)?)?;
-    let (confinement, command) = admitted(
+    let is_project = checkout_around(&setting.folder).is_some_and(|top| !host.holds_home(top));
+    let exec = Exec {
         host,
-        Confinement::new(host, folder, venvs.collect(), languages, &access, &[])?,
+        setting,
+        in_place,
+        outfit: Outfit::new(host, setting, command, false)?,
         command,
-        folder,
-    );
-    let scratch = Scratch::new(host)?;
-    let mut draft = confinement.draft(Role::Agent, Path::new(""), &scratch, &[])?;
-    if in_place {
-        draft.mounts.push(Mount::owned(folder, folder, true));
+        say,
+    };
+    if is_project {
+        exec.in_repository()
+    } else if holds_home {
+        say("this is the home folder or above it, so the command gets an empty folder instead");
+        exec.in_folder(None)
     } else {
-        draft.lend(folder, true, Fallback::Copy, None, &scratch)?;
+        exec.in_folder(Some(&setting.folder))
     }
-    Ok(Executed {
-        ending: launch(host, &outfit, &mut draft, &command, &scratch, say)?,
-        discarded: Vec::new(),
-    })
 }
 
-/// A program that is not found is left for the sandbox to report, as a shell would.
-fn admitted(
-    host: &Host,
-    mut confinement: Confinement,
-    command: &[OsString],
-    cwd: &Path,
-) -> (Confinement, Vec<OsString>) {
-    let mut command = command.to_vec();
-    if let Some(program) = confinement.admit(host, &command[0], cwd) {
-        command[0] = program;
-    }
-    (confinement, command)
+struct Exec<'a> {
+    host: &'a Host,
+    setting: &'a Setting,
+    in_place: bool,
+    outfit: Outfit,
+    command: &'a [OsString],
+    say: &'a dyn Fn(&str),
 }
 
-fn launch(
-    host: &Host,
-    outfit: &Outfit,
-    draft: &mut Draft,
-    command: &[OsString],
-    scratch: &Scratch,
-    say: &dyn Fn(&str),
-) -> Result<Ending> {
-    let equipped = outfit.equip(draft, command, None, scratch)?;
-    equipped.summary.iter().for_each(|summary| say(summary));
-    let streams = Streams { attached: true, log: None };
-    let running = sandbox::start(&draft.plan(host, equipped.command.clone()), streams)?;
-    let (ending, sent) = outfit.attend(running, None, 0, |_| {})?;
-    if !sent.exchanges.is_empty() {
-        say(&sent.usage().to_string());
+impl Exec<'_> {
+    /// The workspace is the checkout as it stands, uncommitted changes too.
+    fn in_repository(&self) -> Result<Executed> {
+        let Self { host, setting, in_place, ref outfit, .. } = *self;
+        let base = Base::current(host, setting)?;
+        let (checkout, policy, mut dropped) = (&base.repo.root, &base.policy, base.dropped());
+        dropped.paths.extend(outfit.litter());
+        let changes =
+            checkout_changes(&base.repo, &base.snapshot, &dropped, setting.access.limits.patch)?
+                .changes;
+        let tree = base.tree(base.view().with(
+            changes.iter().filter(|change| policy.paths.class(&change.path) != Class::HeldOut),
+        ))?;
+        tree.refresh_index(&base.scratch)?;
+
+        let (confinement, command) = self.admitted(base.confinement.clone());
+        let below = setting
+            .folder
+            .strip_prefix(checkout)
+            .ok()
+            .filter(|below| tree.folder.join(below).is_dir());
+        let mut draft =
+            confinement.draft(Role::Agent, below.unwrap_or(Path::new("")), &base.scratch, &[])?;
+        draft.mounts.push(Mount::private(checkout, &*tree.folder, true));
+        draft.mounts.extend(confine::read_only(policy, &base.snapshot, checkout, &tree.folder));
+        if in_place {
+            draft.mounts.extend(confine::in_place(
+                policy,
+                &base.snapshot,
+                checkout,
+                &tree.folder,
+                &confinement.borrowed,
+                &dropped,
+            )?);
+        }
+        draft.mounts.push(Mount::new(RULES_FILE, Source::File(rules::text(policy, None, &[]))));
+        draft.set("INVIGIL_RULES", RULES_FILE);
+        let ending = self.launch(&mut draft, &command, &base.scratch)?;
+        let discarded = if in_place { tree.touched(&dropped)? } else { Vec::new() };
+        Ok(Executed { ending, discarded })
     }
-    let findings = [
-        traffic::refused(&sent.refused),
-        sent.outage.as_ref().map(traffic::provider_failed),
-        sent.halt.map(traffic::halted),
-    ];
-    findings.iter().flatten().for_each(|finding| say(&finding.to_string()));
-    Ok(match ending {
-        // The command may have exited by itself before it could be stopped.
-        Ending::Exited(_) if sent.halt.is_some() => Ending::Stopped,
-        ending => ending,
-    })
+
+    /// With no folder, the command starts in the sandbox's own home.
+    fn in_folder(&self, given: Option<&Path>) -> Result<Executed> {
+        let (host, folder) = (self.host, given.unwrap_or(Path::new(HOME)));
+        let entries = given.map(fs::read_dir).transpose()?.into_iter().flatten().flatten();
+        let packages = entries
+            .map(|entry| Borrowed { path: entry.file_name().into(), lent: Lent::InPlace })
+            .filter(|item| item.is_venv(folder) || item.path == Path::new("node_modules"));
+        let languages = Languages {
+            rust: folder.join("Cargo.toml").exists(),
+            go: folder.join("go.mod").exists(),
+        };
+        let access = self.setting.access.complete(&Config::load(host)?)?;
+        let (confinement, command) = self.admitted(Confinement::new(
+            host,
+            folder,
+            packages.collect(),
+            languages,
+            &access,
+            &[],
+        )?);
+        let scratch = Scratch::new(host)?;
+        let mut draft = confinement.draft(Role::Agent, Path::new(""), &scratch, &[])?;
+        if self.in_place {
+            draft.mounts.push(Mount::owned(folder, folder, true));
+        } else if given.is_some() {
+            draft.lend(folder, true, Fallback::Copy, None, &scratch)?;
+        }
+        Ok(Executed { ending: self.launch(&mut draft, &command, &scratch)?, discarded: Vec::new() })
+    }
+
+    /// A program that is not found is left for the sandbox to report, as a shell would.
+    fn admitted(&self, mut confinement: Confinement) -> (Confinement, Vec<OsString>) {
+        let mut command = self.command.to_vec();
+        if let Some(program) = confinement.admit(self.host, &command[0], &self.setting.folder) {
+            command[0] = program;
+        }
+        (confinement, command)
+    }
+
+    fn launch(&self, draft: &mut Draft, command: &[OsString], scratch: &Scratch) -> Result<Ending> {
+        let Self { host, ref outfit, say, .. } = *self;
+        let equipped = outfit.equip(draft, command, None, scratch)?;
+        equipped.summary.iter().for_each(|summary| say(summary));
+        let streams = Streams { attached: true, log: None };
+        let running = sandbox::start(&draft.plan(host, equipped.command.clone()), streams)?;
+        let (ending, sent) = outfit.attend(running, None, 0, |_| {})?;
+        if !sent.exchanges.is_empty() {
+            say(&sent.usage().to_string());
+        }
+        let findings = [
+            traffic::refused(&sent.refused),
+            sent.outage.as_ref().map(traffic::provider_failed),
+            sent.halt.map(traffic::halted),
+        ];
+        findings.iter().flatten().for_each(|finding| say(&finding.to_string()));
+        Ok(match ending {
+            // The command may have exited by itself before it could be stopped.
+            Ending::Exited(_) if sent.halt.is_some() => Ending::Stopped,
+            ending => ending,
+        })
+    }
 }

@@ -16,7 +16,9 @@ pub fn add(found: &mut Toolchains, host: &Host, with_packages: bool) {
         found.set("RUSTUP_AUTO_INSTALL", "0");
     }
     let cargo = host.folder("CARGO_HOME", ".cargo");
-    found.add(&cargo.join("bin"));
+    if found.add(&cargo.join("bin")) {
+        found.programs.push(cargo.join("bin"));
+    }
     if !with_packages {
         return;
     }

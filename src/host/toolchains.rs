@@ -103,6 +103,8 @@ pub struct Toolchains {
     pub files: Vec<(PathBuf, String)>,
     pub caches: Vec<Cache>,
     pub variables: Vec<(OsString, OsString)>,
+    /// Folders for `PATH` that the launcher's may lack, as it does under sudo.
+    pub programs: Vec<PathBuf>,
     /// Where the virtual environments have their packages.
     pub site_packages: BTreeSet<PathBuf>,
     /// What is in here is the workspace's business.

@@ -57,7 +57,7 @@ fn in_place_with_source_at_the_root_still_guards_git_and_configuration() {
 }
 
 #[test]
-fn the_home_folder_and_all_above_it_are_refused() {
+fn the_home_folder_and_all_above_it_are_never_the_workspace() {
     let project = Project::folder();
     for folder in ["$HOME", "$HOME/..", "/"] {
         project
@@ -65,6 +65,8 @@ fn the_home_folder_and_all_above_it_are_refused() {
             .expect(125)
             .says("home folder");
     }
+    let listing = project.sh("cd; $INVIGIL exec -- ls -A; ls -A");
+    assert_eq!(listing, ".gitconfig\n");
     project.sh("mkdir ~/project; cd ~/project; $INVIGIL exec --in-place -- true");
 }
 
