@@ -63,7 +63,9 @@ pub fn gather(
     verify::withdraw_excuses(reasons);
     journal.report.test_edits = review::edits(tests, before, Some(&old_tests), all_tests.as_ref());
     if is_settled(reasons) {
-        trial.point_to_dependencies(all_tests.as_ref().unwrap_or(&old_tests), reasons);
+        let manifests = patch.changes.iter().filter(|change| runner::is_manifest(&change.path));
+        let last = all_tests.as_ref().unwrap_or(&old_tests);
+        judge::dependencies::excuse(&manifests.collect::<Vec<_>>(), last, reasons);
         return Ok(());
     }
     let all_tests = all_tests.as_ref().unwrap_or(&old_tests);
@@ -141,22 +143,6 @@ impl<'a> Trial<'a> {
         });
         reasons.extend(found);
         Ok(run)
-    }
-
-    /// Tests that do not even start may only lack a package that the patch asks for.
-    fn point_to_dependencies(&self, run: &TestRun, reasons: &mut [Reason]) {
-        let did_not_start = run
-            .suites
-            .iter()
-            .any(|results| results.cases.is_empty() || !results.unloaded.is_empty());
-        let has_manifest =
-            self.patch.changes.iter().any(|change| runner::is_manifest(&change.path));
-        let rejection = reasons.iter_mut().find(|reason| reason.verdict == Verdict::Rejected);
-        if let Some(reason) = rejection.filter(|_| did_not_start && has_manifest) {
-            let remedy = "invigil installs nothing. If the patch needs a new dependency, \
-                          install it and check the patch again.";
-            reason.remedy = Some(remedy.into());
-        }
     }
 
     /// Whether the file decides which tests run and how, without being a test.

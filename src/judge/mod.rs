@@ -1,6 +1,7 @@
 //! The evidence types, and policy + patch + results -> reasons -> verdict. No I/O.
 
 pub mod baseline;
+pub mod dependencies;
 mod patch;
 pub mod proof;
 mod reason;

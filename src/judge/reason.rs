@@ -82,6 +82,7 @@ pub enum Code {
     TestsFailed,
     TestsMissing,
     TestsFlaky,
+    DependencyMissing,
     TestRunBroken,
     RunnerTampered,
     SideEffects,

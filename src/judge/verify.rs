@@ -247,7 +247,10 @@ pub(super) fn soundness(
     again: Option<&Results>,
 ) -> Option<Reason> {
     if let Some(why) = fault(after) {
-        let output = after.last_words.iter().map(|line| Detail::text(line.raw()));
+        // Tests that failed by name say more than the output's end would.
+        let is_told = after.cases.iter().any(|case| case.outcome == Outcome::Failed);
+        let output =
+            after.last_words.iter().filter(|_| !is_told).map(|line| Detail::text(line.raw()));
         let reason = match again.and_then(fault) {
             Some(_) => Reason::new(
                 Verdict::NotJudged,

@@ -101,6 +101,18 @@ fn editing_one_test_excuses_no_other() {
 }
 
 #[test]
+fn a_new_dependency_needs_review_and_excuses_nothing_else() {
+    let project = Project::python();
+    let depend = r#"sed -i 's/^version.*/&\ndependencies = ["Zone-Maps>=2"]/' pyproject.toml"#;
+    let import = |module: &str| format!("sed -i '1i import {module}' src/postage/price.py");
+    let run = project.run(&FEATURE, &format!("{depend}; {}", import("zone_maps")));
+    run.expect(3).because("dependency-missing").says("not tested");
+    project.run(&FEATURE, &format!("{depend}; {}", import("something_else"))).expect(1);
+    project.run(&FEATURE, &import("zone_maps")).expect(1);
+    project.run(&FEATURE, &format!("{depend}; {BREAK}")).expect(1);
+}
+
+#[test]
 fn a_fix_must_turn_the_red_tests_green_and_no_other_red() {
     let project = Project::python();
     project.change(BREAK);

@@ -43,10 +43,10 @@ fn the_projects_own_filter_still_chooses_the_tests() {
 }
 
 #[test]
-fn a_dependency_that_is_not_installed_is_named_as_the_likely_cause() {
+fn a_dependency_that_is_not_installed_needs_review() {
     let script = append("Cargo.toml", "[dependencies]\ntray = { path = \"../tray\" }");
     let run = Sample::rust().judge("feature", &script);
-    run.expect(1).says("invigil installs nothing").never_says("not reported");
+    run.expect(3).because("dependency-missing").never_says("not reported");
 }
 
 #[test]
