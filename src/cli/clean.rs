@@ -1,6 +1,6 @@
 //! `invigil clean`
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use clap::Args;
@@ -10,7 +10,7 @@ use super::{belongs_to, here, repository};
 use crate::policy::Span;
 use crate::record::{Record, Store};
 use crate::text::counted;
-use crate::workspace::Scratch;
+use crate::workspace::{Scratch, Shelf};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -50,9 +50,19 @@ pub fn main(arguments: &Arguments) -> Result<u8> {
     } else {
         ""
     };
+    let abandoned = counted(Scratch::sweep(&host)?, "abandoned workspace");
+    let scratch = Scratch::new(&host)?;
+    let own = repo.as_ref().map(|repo| Shelf::prefix(&repo.root));
+    let start = if arguments.all { Some(String::new()) } else { own };
+    let (most, idle) =
+        arguments.older_than.map_or((0, Duration::ZERO), |limit| (usize::MAX, limit.0));
+    let [snapshots, baselines] =
+        [Shelf::snapshots(&host, &scratch), Shelf::baselines(&host, &scratch)]
+            .map(|shelf| start.as_ref().map_or(0, |start| shelf.trim(start, most, idle)));
     Screen::errors().say(format!(
-        "Removed {removed} and {}.{hint}",
-        counted(Scratch::sweep(&host)?, "abandoned workspace")
+        "Removed {removed} and {abandoned}, and from the cache {} and {}.{hint}",
+        counted(snapshots, "snapshot"),
+        counted(baselines, "baseline")
     ));
     Ok(0)
 }

@@ -1,10 +1,11 @@
 //! Policy + workspace + host -> a sandbox [`Plan`]. Shared by every command that starts a sandbox.
 
 mod access;
+mod inputs;
 mod protect;
 mod system;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -39,9 +40,8 @@ pub enum Role {
     Tests,
 }
 
-/// Where a sandbox's writes to borrowed folders went, by the folders' paths.
-#[derive(Default)]
-pub struct Layers(HashMap<PathBuf, Folder>);
+/// Where a sandbox's writes to build folders and environments went, by those folders' paths.
+pub type Builds = BTreeMap<PathBuf, PathBuf>;
 
 /// A plan in the making.
 pub struct Draft {
@@ -50,8 +50,9 @@ pub struct Draft {
     pub directory: PathBuf,
     pub listen: Vec<u16>,
     limits: Limits,
-    /// Must outlive the sandbox.
-    pub layers: Layers,
+    pub builds: Builds,
+    /// Take the writes to all that is lent. They must outlive the sandbox.
+    pub layers: Vec<Folder>,
 }
 
 impl Confinement {
@@ -156,7 +157,7 @@ impl Confinement {
         role: Role,
         dir: &Path,
         scratch: &Scratch,
-        warm: &[&Layers],
+        warm: &[Builds],
     ) -> Result<Draft> {
         let mut draft = Draft {
             mounts: system::mounts(),
@@ -164,7 +165,8 @@ impl Confinement {
             directory: self.checkout.join(dir),
             listen: Vec::new(),
             limits: self.limits(),
-            layers: Layers::default(),
+            builds: Builds::new(),
+            layers: Vec::new(),
         };
         let tools = &self.toolchains;
         let mut outermost: Option<&PathBuf> = None;
@@ -221,10 +223,11 @@ impl Confinement {
         loans.dedup_by(|one, other| one.0 == other.0);
         for (path, fallback, is_build_output) in loans {
             let keeps = is_build_output || self.venvs.contains(&path);
-            let earlier = warm.iter().filter(|_| keeps).find_map(|layers| layers.0.get(&path));
+            let earlier = warm.iter().filter(|_| keeps).find_map(|builds| builds.get(&path));
             let is_there =
                 path.is_dir() && !path.is_symlink() && !(is_build_output && self.without_builds);
-            draft.lend(&path, is_there, fallback, earlier, scratch)?;
+            let layer = draft.lend(&path, is_there, fallback, earlier, scratch)?;
+            draft.builds.extend(layer.filter(|_| keeps).map(|layer| (path, layer)));
         }
 
         draft.variables.extend(tools.variables.iter().cloned());
@@ -253,20 +256,21 @@ impl Draft {
     }
 
     /// Mounts the host's `path`, or nothing if it is not there, so that writes are thrown away.
+    /// Returns where a folder's go.
     pub fn lend(
         &mut self,
         path: &Path,
         is_there: bool,
         fallback: Fallback,
-        warm: Option<&Folder>,
+        warm: Option<&PathBuf>,
         scratch: &Scratch,
-    ) -> Result<()> {
+    ) -> Result<Option<PathBuf>> {
         if path.is_file() {
             let copy = scratch.path("file");
             std::fs::copy(path, &copy)?;
             scratch.give(&copy)?;
             self.mounts.push(Mount::private(path, copy, true));
-            return Ok(());
+            return Ok(None);
         }
         let layer = scratch.folder("layer")?;
         let from = if is_there { path.to_owned() } else { scratch.empty()? };
@@ -277,8 +281,9 @@ impl Draft {
             fallback,
         };
         self.mounts.push(Mount::new(path, source));
-        self.layers.0.insert(path.into(), layer);
-        Ok(())
+        let written = layer.to_path_buf();
+        self.layers.push(layer);
+        Ok(Some(written))
     }
 
     pub fn plan(&self, host: &Host, command: Vec<OsString>) -> Plan {

@@ -2,13 +2,15 @@
 //!
 //! These mounts stop an agent early and tell it why. The check from outside is what decides.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
 
-use crate::policy::{Class, Mode, Policy, is_tool_cache};
+use crate::judge::Kind;
+use crate::policy::{Class, FILE_NAME, Mode, Policy, is_tool_cache};
 use crate::sandbox::{Mount, Source};
-use crate::workspace::{Borrowed, Dropped, Snapshot, walk};
+use crate::workspace::{Borrowed, Dropped, Snapshot, View, walk};
 
 /// Each mount adds to the start-up time, and more than linearly.
 const MOST_MOUNTS: usize = 500;
@@ -24,30 +26,32 @@ fn outermost<'a>(folders: impl Iterator<Item = &'a Path>) -> Vec<&'a Path> {
     kept
 }
 
-fn protected<'a>(policy: &Policy, snapshot: &'a Snapshot) -> Vec<&'a Path> {
-    let is_fixed =
-        |path: &Path| matches!(policy.paths.class(path), Class::Policy | Class::Verifier);
-    let is_tests =
-        |path: &Path| policy.mode == Mode::Refactor && policy.paths.class(path) == Class::Tests;
-    let folders = snapshot
-        .folders()
-        .filter(|folder| !folder.as_os_str().is_empty() && (is_fixed(folder) || is_tests(folder)));
-    let mut paths: Vec<&Path> = snapshot
-        .of_kind(|kind| kind.is_regular())
-        .filter(|file| is_fixed(file))
-        .chain(folders)
-        .collect();
-    paths.sort();
-    outermost(paths.into_iter()).into_iter().take(MOST_MOUNTS).collect()
+fn protected<'a>(policy: &'a Policy, snapshot: &'a Snapshot) -> Vec<&'a Path> {
+    let paths = &policy.paths;
+    let is_protected = |path: &&Path| match paths.class(path) {
+        Class::Policy | Class::Verifier => true,
+        Class::Tests => policy.mode == Mode::Refactor && snapshot.has_folder(path),
+        _ => false,
+    };
+    let may_be = |folder: &&Path| paths.tests.matches(folder) || paths.verifier.matches(folder);
+    let mut found = snapshot.files_matching(&paths.verifier);
+    found.extend(paths.policy.as_deref().into_iter().chain([Path::new(FILE_NAME)]));
+    found.extend(snapshot.folders().skip(1).filter(may_be));
+    found.retain(|path| snapshot.has_file(path) || snapshot.has_folder(path));
+    found.retain(is_protected);
+    found.sort();
+    outermost(found.into_iter()).into_iter().take(MOST_MOUNTS).collect()
 }
 
-/// For a disposable `tree` at the checkout's path.
-pub fn read_only(policy: &Policy, snapshot: &Snapshot, checkout: &Path, tree: &Path) -> Vec<Mount> {
-    // A folder of nothing but held-out tests is not in the tree.
-    let present = protected(policy, snapshot)
-        .into_iter()
-        .filter(|path| tree.join(path).canonicalize().is_ok_and(|real| real == tree.join(path)));
-    present.map(|path| Mount::private(checkout.join(path), tree.join(path), false)).collect()
+/// For a tree of `view` at the checkout's path.
+pub fn read_only(policy: &Policy, view: &View<'_>, checkout: &Path) -> Vec<Mount> {
+    // A link may lead anywhere, and a folder of nothing but held-out tests is not in the tree.
+    let is_plain = |path: &&Path| {
+        view.has_folder(path)
+            || view.has_file(path) && view.kind(path).is_some_and(Kind::is_regular)
+    };
+    let present = protected(policy, view.snapshot).into_iter().filter(is_plain);
+    present.map(|path| Mount::new(checkout.join(path), Source::ReadOnly)).collect()
 }
 
 /// Mounts that put the checkout's own folders over those of `tree`, with what is private in them covered.
@@ -67,18 +71,10 @@ pub fn in_place(
     let is_real = |path: &Path| {
         checkout.join(path).canonicalize().is_ok_and(|real| real == checkout.join(path))
     };
-    let files = snapshot.files();
-    let parents = files
-        .iter()
-        .filter(|file| policy.paths.class(file) == Class::Source)
-        .filter_map(|file| file.parent());
-    let mut folders: Vec<&Path> = snapshot
-        .folders()
-        .filter(|folder| is_open(folder))
-        .chain(parents)
-        .filter(|folder| is_real(folder))
-        .collect();
-    folders.sort();
+    let source = snapshot.files().filter(|file| policy.paths.class(file) == Class::Source);
+    let mut folders: BTreeSet<&Path> = source.filter_map(Path::parent).collect();
+    folders.extend(snapshot.folders().filter(|folder| is_open(folder)));
+    folders.retain(|folder| is_real(folder));
     let protected = protected(policy, snapshot);
 
     let mut mounts = Vec::new();
@@ -89,7 +85,7 @@ pub fn in_place(
             let at = checkout.join(&path);
             let is_tracked = snapshot.has_file(&path) || snapshot.has_folder(&path);
             let class = policy.paths.class(&path);
-            let holds_source = || files.iter().any(|file| file.starts_with(&path) && is_open(file));
+            let holds_source = || snapshot.files_below(&path).any(is_open);
             let is_fixed = is_tracked
                 && !is_open(&path)
                 && class != Class::Tests

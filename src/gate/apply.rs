@@ -32,7 +32,7 @@ pub(super) fn deliver(
                 &base.snapshot.commit,
                 patch,
                 &message,
-                &base.snapshot.folder,
+                &base.snapshot.folder(),
                 &base.scratch.path("index"),
             )?;
             journal.report.branch = Some(crate::text::Untrusted::new(name));

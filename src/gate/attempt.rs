@@ -72,10 +72,10 @@ pub fn propose(
         Role::Agent,
         Path::new(""),
         &base.scratch,
-        &baseline.warm.iter().collect::<Vec<_>>(),
+        &baseline.built.suites,
     )?;
-    draft.mounts.push(Mount::private(checkout, &*tree.folder, true));
-    draft.mounts.extend(confine::read_only(&base.policy, &base.snapshot, checkout, &tree.folder));
+    draft.mounts.push(tree.mount(checkout));
+    draft.mounts.extend(confine::read_only(&base.policy, &tree.view, checkout));
     let rules = rules::text(&base.policy, Some(&baseline.results), earlier);
     draft.mounts.push(Mount::new(RULES_FILE, Source::File(rules.clone())));
     draft.mounts.push(Mount::private(give_up.parent().unwrap_or(give_up), &*notes, true));

@@ -1,13 +1,16 @@
 //! Step 2: runs the tests on the base. No agent starts on a base that cannot be judged.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Instant;
 
 use anyhow::{Result, bail};
 
 use super::pin::Base;
-use super::suite::Request;
+use super::recall::{self, Tested};
+use super::suite::{Built, Request};
 use super::{Task, hints};
-use crate::confine::Layers;
+use crate::confine::Builds;
 use crate::judge::baseline::{Baseline, assess};
 use crate::judge::{TestRun, proof};
 use crate::policy::Class;
@@ -19,16 +22,22 @@ pub struct Established {
     pub results: Baseline,
     pub held_out: Option<TestRun>,
     /// What the base's own code built. Later sandboxes start from it, and add nothing to it.
-    pub warm: Vec<Layers>,
+    pub built: Built,
+    /// How long the tests took, whenever they ran.
     pub seconds: f64,
 }
 
 pub fn establish(base: &Base<'_>, task: &Task, journal: &mut Journal<'_>) -> Result<Established> {
     journal.begin("baseline");
     let view = base.view();
-    let (run, warm) = Request::all("baseline", &view, &[]).run_and_keep(base, journal)?;
-    let summary = run.summary();
-    let results = match assess(&base.policy, run, &task.must_pass, &top_modules(base, &view)) {
+    let key = recall::key(base, &task.setting);
+    let recalled = key.as_ref().and_then(|key| recall::recall(base, key, journal));
+    let is_recalled = recalled.is_some();
+    let Tested { run, mut built, seconds } =
+        recalled.map_or_else(|| test(base, &view, journal), Ok)?;
+    let summary = run.summary() + if is_recalled { " (remembered)" } else { "" };
+    let copies = installed_copies(base, &view, &run);
+    let results = match assess(&base.policy, run, &task.must_pass, &copies) {
         Ok(results) => results,
         Err(mut reason) => {
             let flags = hints::flags(base, &journal.record()?.logs());
@@ -43,13 +52,22 @@ pub fn establish(base: &Base<'_>, task: &Task, journal: &mut Journal<'_>) -> Res
     };
     let targets = results.targets(&base.policy).into_iter();
     journal.report.targets = targets.filter_map(|target| target.test).collect();
+    if let Some(key) = key.filter(|_| !is_recalled) {
+        recall::remember(base, &key, &results.run, seconds, &mut built, journal)?;
+    }
     let held_out =
-        run_held_out(base, "held-out baseline", View::of(&base.snapshot), &warm, journal)?;
+        run_held_out(base, "held-out baseline", View::of(&base.snapshot), &built.suites, journal)?;
     let refusal =
         held_out.as_ref().and_then(|run| proof::held_out_on_base(&base.policy, &results.run, run));
-    let seconds = journal.end(refusal.as_slice(), summary);
+    journal.end(refusal.as_slice(), summary);
     refusal
-        .map_or(Ok(Established { results, held_out, warm, seconds }), |reason| Err(reason.into()))
+        .map_or(Ok(Established { results, held_out, built, seconds }), |reason| Err(reason.into()))
+}
+
+fn test(base: &Base<'_>, view: &View<'_>, journal: &mut Journal<'_>) -> Result<Tested> {
+    let began = Instant::now();
+    let (run, built) = Request::all("baseline", view, &[]).run_and_keep(base, journal)?;
+    Ok(Tested { run, built, seconds: began.elapsed().as_secs_f64() })
 }
 
 /// Runs the held-out tests by themselves, if there are any. `view` must have their files.
@@ -57,10 +75,10 @@ pub fn run_held_out(
     base: &Base<'_>,
     label: &str,
     view: View<'_>,
-    warm: &[Layers],
+    warm: &[Builds],
     journal: &mut Journal<'_>,
 ) -> Result<Option<TestRun>> {
-    let files = base.held_out();
+    let files = &base.held_out;
     if files.is_empty() {
         return Ok(None);
     }
@@ -68,20 +86,26 @@ pub fn run_held_out(
         files
             .iter()
             .any(|path| path.starts_with(&base.policy.suites[index].dir))
-            .then_some(Selection::Files(&files))
+            .then_some(Selection::Files(files))
     };
     Request { only: &only, ..Request::all(label, &view, warm) }.run(base, journal).map(Some)
 }
 
-/// The Python modules that installing the project would install.
-fn top_modules<'a>(base: &Base<'_>, view: &'a View<'_>) -> Vec<(PathBuf, &'a Path)> {
-    let source =
-        view.files().into_iter().filter(|path| base.policy.paths.class(path) == Class::Source);
-    let modules = source.filter_map(|path| Some((runner::module_path(view, path)?, path)));
-    let is_top = |(module, path): &(PathBuf, &Path)| {
-        base.policy.suites.iter().any(|suite| {
-            ["", "src", "lib"].iter().any(|folder| suite.dir.join(folder).join(module) == *path)
-        })
+/// The source files that the tests imported from an installation of the project.
+fn installed_copies(base: &Base<'_>, view: &View<'_>, run: &TestRun) -> Vec<PathBuf> {
+    let tops = base
+        .policy
+        .suites
+        .iter()
+        .flat_map(|suite| ["", "src", "lib"].map(|top| suite.dir.join(top)));
+    let modules = || run.suites.iter().flat_map(|suite| &suite.installed);
+    let is_source = |module: &PathBuf, path: &PathBuf| {
+        view.has(path)
+            && base.policy.paths.class(path) == Class::Source
+            && runner::module_path(view, path).as_ref() == Some(module)
     };
-    modules.filter(is_top).collect()
+    let files = tops.flat_map(|top| modules().map(move |module| (module, top.join(module))));
+    let copies: BTreeSet<PathBuf> =
+        files.filter(|(module, path)| is_source(module, path)).map(|(_, path)| path).collect();
+    copies.into_iter().collect()
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::pin::Base;
-use super::{Delivery, Origin, Setting, Task, baseline, pin};
+use super::{Delivery, Origin, Setting, Task, baseline, pin, recall};
 use crate::confine::{Confinement, Role};
 use crate::host::toolchains::Languages;
 use crate::host::{Host, checkout_around};
@@ -65,6 +65,7 @@ pub fn examine(host: &Host, setting: Setting, journal: &mut Journal<'_>) -> Resu
         probe: false,
         delivery: Delivery::RecordOnly,
     };
+    recall::forget(&base);
     baseline::establish(&base, &task, journal).map(drop)
 }
 

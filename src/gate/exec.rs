@@ -17,7 +17,7 @@ use crate::host::{Host, checkout_around};
 use crate::policy::Class;
 use crate::sandbox::{self, Ending, Fallback, Mount, Source, Streams};
 use crate::text::shown;
-use crate::workspace::{Borrowed, Lent, Scratch, checkout_changes};
+use crate::workspace::{Borrowed, Form, Lent, Scratch, checkout_changes};
 
 pub struct Executed {
     pub ending: Ending,
@@ -77,9 +77,13 @@ impl Exec<'_> {
         let changes =
             checkout_changes(&base.repo, &base.snapshot, &dropped, setting.access.limits.patch)?
                 .changes;
-        let tree = base.tree(base.view().with(
-            changes.iter().filter(|change| policy.paths.class(&change.path) != Class::HeldOut),
-        ))?;
+        let open =
+            changes.iter().filter(|change| policy.paths.class(&change.path) != Class::HeldOut);
+        // Mounts are made from an in-place tree's own files, and a build goes by their times.
+        let builds = base.confinement.borrowed.iter().any(|item| item.lent == Lent::BuildOutput);
+        let is_overlay = !in_place && !builds && base.form() == Form::Overlay;
+        let tree = base
+            .tree_as(if is_overlay { Form::Overlay } else { Form::Twin }, base.view().with(open))?;
         tree.refresh_index(&base.scratch)?;
 
         let (confinement, command) = self.admitted(base.confinement.clone());
@@ -87,17 +91,17 @@ impl Exec<'_> {
             .folder
             .strip_prefix(checkout)
             .ok()
-            .filter(|below| tree.folder.join(below).is_dir());
+            .filter(|below| tree.view.has_folder(below) || tree.files.join(below).is_dir());
         let mut draft =
             confinement.draft(Role::Agent, below.unwrap_or(Path::new("")), &base.scratch, &[])?;
-        draft.mounts.push(Mount::private(checkout, &*tree.folder, true));
-        draft.mounts.extend(confine::read_only(policy, &base.snapshot, checkout, &tree.folder));
+        draft.mounts.push(tree.mount(checkout));
+        draft.mounts.extend(confine::read_only(policy, &tree.view, checkout));
         if in_place {
             draft.mounts.extend(confine::in_place(
                 policy,
                 &base.snapshot,
                 checkout,
-                &tree.folder,
+                &tree.files,
                 &confinement.borrowed,
                 &dropped,
             )?);
@@ -136,6 +140,11 @@ impl Exec<'_> {
         } else if given.is_some() {
             draft.lend(folder, true, Fallback::Copy, None, &scratch)?;
         }
+        // Later runs believe what is kept in these.
+        let own =
+            [&host.state, &host.cache].into_iter().filter_map(|path| path.canonicalize().ok());
+        let within = own.filter(|path| path.starts_with(folder) && path != folder);
+        draft.mounts.extend(within.map(|path| Mount::new(path, Source::Hidden)));
         Ok(Executed { ending: self.launch(&mut draft, &command, &scratch)?, discarded: Vec::new() })
     }
 

@@ -52,8 +52,9 @@ pub fn flags(base: &Base<'_>, logs: &[PathBuf]) -> Vec<String> {
             || is_tool_cache(path)
             || confinement.borrowed.iter().any(|item| item.path == path)
     };
-    let borrow =
-        untracked(checkout, &base.snapshot).filter(|path| !is_lent(path) && is_named(path));
+    let borrow = untracked(checkout, &base.snapshot, |_, _, _| true)
+        .into_iter()
+        .filter(|path| !is_lent(path) && is_named(path));
 
     let flags = borrow
         .map(|path| format!("--borrow {}", shown(checkout.join(path))))

@@ -11,6 +11,8 @@ mod hints;
 mod outfit;
 pub mod pin;
 mod proof;
+mod recall;
+mod resolve;
 mod review;
 mod scope;
 mod suite;

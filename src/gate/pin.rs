@@ -1,27 +1,24 @@
 //! Step 1: fixes the base commit, the policy and the ignore rules for the whole run.
 
-use std::collections::BTreeSet;
-use std::fs;
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+use std::thread;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 
+use super::resolve::{read_policy, resolve};
 use super::{Delivery, Origin, Setting, Task, apply, refusal};
 use crate::confine::Confinement;
 use crate::host::Host;
 use crate::host::config::Config;
 use crate::host::toolchains::Languages;
-use crate::judge::{Code, Detail, Kind, Reason, Verdict};
-use crate::policy::{
-    self, Class, FILE_NAME, Mode, Paths, Pattern, Patterns, Policy, PolicyFile, detect,
-    is_tool_cache,
-};
+use crate::judge::{Code, Detail, Reason, Verdict};
+use crate::policy::{Class, Mode, Pattern, Patterns, Policy, is_tool_cache};
 use crate::record::{Journal, Store};
 use crate::repo::{PrivateGit, Repo};
-use crate::sandbox::{Mount, Source};
-use crate::text::{Untrusted, shown};
-use crate::workspace::{self, Dropped, Ignores, Scratch, Snapshot, Tree, View};
-use crate::{runner, syntax};
+use crate::sandbox::{self, Mount, Source};
+use crate::text::shown;
+use crate::workspace::{self, Dropped, Form, Ignores, Materials, Scratch, Snapshot, Tree, View};
 
 pub struct Base<'a> {
     pub host: &'a Host,
@@ -32,6 +29,10 @@ pub struct Base<'a> {
     pub scratch: Scratch,
     /// Host ports that test runs may reach.
     pub forwarded: Vec<u16>,
+    /// The tests that the agent never sees.
+    pub held_out: Vec<PathBuf>,
+    bytecode: Vec<PathBuf>,
+    form: OnceCell<Form>,
     ignores: Ignores,
     git: PrivateGit,
     own_files: Vec<PathBuf>,
@@ -69,12 +70,21 @@ pub(super) fn for_task<'a>(
     }
     journal.report.base = Some(commit.clone());
 
-    let base = Base::pin(host, repo, &commit, &policy_commit, setting)?;
+    // In a large checkout, `git status` takes as long as all the rest.
+    let must_be_clean = matches!(task.origin, Origin::Agent(_)) && setting.base.is_none();
+    let (base, uncommitted) = thread::scope(|scope| {
+        let status = must_be_clean.then(|| scope.spawn(|| repo.uncommitted()));
+        let base = Base::pin(host, repo.clone(), &commit, &policy_commit, setting);
+        (
+            base,
+            status
+                .map(|status| status.join().unwrap_or_else(|_| Err(anyhow!("git status failed")))),
+        )
+    });
+    let base = base?;
     journal.report.mode = Some(base.policy.mode);
     journal.report.policy = serde_json::to_value(&base.policy)?;
-    if matches!(task.origin, Origin::Agent(_)) && setting.base.is_none() {
-        base.refuse_if_dirty()?;
-    }
+    base.refuse_if_dirty(&uncommitted.transpose()?.unwrap_or_default())?;
     ensure!(
         task.must_pass.is_empty() || base.policy.mode == Mode::Fix,
         "--must-pass names the targets of a fix\nAdd --mode fix."
@@ -117,7 +127,12 @@ impl<'a> Base<'a> {
         let mut file = read_policy(&repo, policy_commit, setting).map_err(bad_policy)?;
         let access = setting.access.complete(&Config::load(host)?)?;
         let scratch = Scratch::new(host)?;
-        let mut snapshot = Snapshot::take(&repo, commit, &scratch)?;
+        // With tests to hide or add, every file is needed for a `.git` that has no history.
+        let hides_tests = file.paths.held_out.as_ref().is_some_and(|list| !list.is_empty());
+        let mut snapshot = match hides_tests || setting.benchmark.is_some() {
+            true => Snapshot::take(&repo, commit, &scratch)?,
+            false => Snapshot::cached(host, &repo, commit, &scratch)?,
+        };
         let mut private = vec![&*repo.common_dir];
         if let Some(benchmark) = &setting.benchmark {
             benchmark.add_tests(&mut snapshot, &mut file)?;
@@ -149,20 +164,20 @@ impl<'a> Base<'a> {
                 Patterns::new(borrowed.iter().map(|item| Pattern::literal(&item.path)).collect())?;
         }
 
-        let files = snapshot.files();
-        let has = |name: &str| files.iter().any(|path| path.ends_with(name));
+        let has = |name| snapshot.files_named(name).next().is_some();
         let languages = Languages { rust: has("Cargo.toml"), go: has("go.mod") };
         let mut confinement =
             Confinement::new(host, &repo.root, borrowed, languages, &access, &private)?;
-        let open: Vec<&Path> = files
-            .iter()
-            .copied()
-            .filter(|path| policy.paths.class(path) != Class::HeldOut)
-            .collect();
-        confinement.without_builds = open.len() < files.len() || setting.benchmark.is_some();
-        let git = match confinement.without_builds {
-            true => repo.private_alone(&snapshot.folder, &open, scratch.path("git"))?,
-            false => repo.private_with_history(commit, &snapshot.index, scratch.path("git"))?,
+        let is_held_out = |path: &&Path| policy.paths.class(path) == Class::HeldOut;
+        let held_out =
+            snapshot.files_matching(&policy.paths.held_out).into_iter().filter(is_held_out);
+        let held_out: Vec<PathBuf> = held_out.map(Into::into).collect();
+        confinement.without_builds = !held_out.is_empty() || setting.benchmark.is_some();
+        let git = if confinement.without_builds {
+            let open = snapshot.files().filter(|path| !is_held_out(path));
+            repo.private_alone(&snapshot.folder(), open, scratch.path("git"))?
+        } else {
+            repo.private_with_history(commit, scratch.path("git"))?
         };
         for (inside, folder) in &git.objects {
             // `info` lists other object folders by paths that the sandbox lacks.
@@ -173,6 +188,9 @@ impl<'a> Base<'a> {
         }
         let forwarded = setting.gateway.forwarded.iter().copied().collect();
         Ok(Self {
+            held_out,
+            bytecode: committed_bytecode(&snapshot),
+            form: OnceCell::new(),
             host,
             repo,
             snapshot,
@@ -186,18 +204,13 @@ impl<'a> Base<'a> {
         })
     }
 
-    fn refuse_if_dirty(&self) -> Result<()> {
+    fn refuse_if_dirty(&self, uncommitted: &[(PathBuf, bool)]) -> Result<()> {
         let is_borrowed =
             |path: &Path| self.confinement.borrowed.iter().any(|item| path.starts_with(&item.path));
         let is_litter = |path: &Path| {
             is_tool_cache(path)
                 || is_borrowed(path)
                 || self.own_files.iter().any(|own| path.starts_with(own))
-        };
-        let uncommitted = {
-            // Another run's patch is then either all there or not at all.
-            let _lock = self.repo.lock()?;
-            self.repo.uncommitted()?
         };
         let changes =
             uncommitted.iter().filter(|(path, untracked)| !(*untracked && is_litter(path)));
@@ -216,25 +229,34 @@ impl<'a> Base<'a> {
 
     /// The base as agents and ordinary test runs get it.
     pub fn view(&self) -> View<'_> {
-        // Committed bytecode would run in place of patched source.
-        let is_bytecode = |path: &Path| {
-            path.parent().is_some_and(|folder| folder.ends_with("__pycache__"))
-                && path.extension().is_some_and(|ending| ending == "pyc")
-        };
-        View::of(&self.snapshot)
-            .without(|path| self.policy.paths.class(path) == Class::HeldOut || is_bytecode(path))
+        View::of(&self.snapshot).without(self.held_out.iter().chain(&self.bytecode))
     }
 
-    pub fn held_out(&self) -> Vec<PathBuf> {
-        let files = self.snapshot.files().into_iter();
-        files
-            .filter(|path| self.policy.paths.class(path) == Class::HeldOut)
-            .map(Into::into)
-            .collect()
+    /// An overlay wherever it is safe, and the host can mount one.
+    pub fn form(&self) -> Form {
+        let Self { repo, snapshot, scratch, confinement, .. } = self;
+        let mounts = || -> Result<bool> {
+            let (lower, layer) = (scratch.folder("trial")?, scratch.folder("trial")?);
+            Ok(sandbox::has_overlays(scratch.identity, &lower, &layer))
+        };
+        *self.form.get_or_init(|| {
+            let is_safe = snapshot.is_cached()
+                && !confinement.borrowed.iter().any(|item| item.outdates(&repo.root, snapshot));
+            if is_safe && mounts().unwrap_or(false) { Form::Overlay } else { Form::Copy }
+        })
     }
 
     pub fn tree<'v>(&self, view: View<'v>) -> Result<Tree<'v>> {
-        Tree::create(view, &self.git, &self.repo.root, &self.confinement.borrowed, &self.scratch)
+        self.tree_as(self.form(), view)
+    }
+
+    pub fn tree_as<'v>(&self, form: Form, view: View<'v>) -> Result<Tree<'v>> {
+        let Self { git, repo, confinement, scratch, .. } = self;
+        Tree::create(
+            view,
+            form,
+            &Materials { git, checkout: &repo.root, borrowed: &confinement.borrowed, scratch },
+        )
     }
 
     pub fn dropped(&self) -> Dropped<'_> {
@@ -246,86 +268,12 @@ impl<'a> Base<'a> {
     }
 }
 
-fn read_policy(repo: &Repo, commit: &str, setting: &Setting) -> Result<PolicyFile> {
-    match &setting.policy {
-        Some(path) => PolicyFile::parse(
-            &shown(path).to_string(),
-            &fs::read(path).with_context(|| format!("cannot read --policy {}", shown(path)))?,
-        ),
-        None => PolicyFile::parse(FILE_NAME, &repo.file_in(commit, FILE_NAME)?.unwrap_or_default()),
-    }
-}
-
-/// Fills in what the file leaves out. Each class is detected among the files that the earlier ones left.
-fn resolve(file: &PolicyFile, snapshot: &Snapshot, own_path: Option<PathBuf>) -> Result<Policy> {
-    let (view, given) = (View::of(snapshot), &file.paths);
-    let submodules: Vec<PathBuf> =
-        snapshot.of_kind(|kind| kind == Kind::Submodule).map(Into::into).collect();
-    let mut files = snapshot.files();
-    files.retain(|path| !submodules.iter().any(|folder| path.starts_with(folder)));
-    let choose = |given: &Option<Vec<Pattern>>, detect: &dyn Fn() -> Vec<Pattern>| {
-        Patterns::new(given.clone().unwrap_or_else(detect))
-    };
-
-    let held_out = choose(&given.held_out, &Vec::new)?;
-    for pattern in held_out.list() {
-        let alone = Patterns::new(vec![pattern.clone()])?;
-        ensure!(
-            files.iter().any(|path| alone.matches(path)),
-            "held_out = {:?} matches no file in the base commit\nCorrect it, or commit the tests.",
-            Untrusted::new(pattern.as_str()).to_string()
-        );
-    }
-    let tests = choose(&given.tests, &|| {
-        [detect::tests(&files), rust_test_modules(&view, &files)].concat()
-    })?;
-    let others: Vec<&Path> = files
-        .iter()
-        .copied()
-        .filter(|path| !tests.matches(path) && !held_out.matches(path))
-        .collect();
-    let mut paths = Paths {
-        source: choose(&given.source, &|| detect::source(&others))?,
-        docs: choose(&given.docs, &detect::docs)?,
-        verifier: choose(&given.verifier, &Vec::new)?,
-        borrow: choose(&given.borrow, &Vec::new)?,
-        tests,
-        held_out,
-        policy: own_path,
-        submodules,
-    };
-    let suites = runner::suites(file, &view, &paths)?;
-    paths.verifier = choose(&given.verifier, &|| runner::verifier(&suites, &view, &paths))?;
-    Ok(Policy { mode: file.mode.unwrap_or_default(), paths, suites, probe: file.probe.clone() })
-}
-
-/// Rust files that are compiled only for tests, whatever their names.
-fn rust_test_modules(view: &View<'_>, files: &[&Path]) -> Vec<Pattern> {
-    let rust = files
-        .iter()
-        .filter(|path| path.extension().is_some_and(|ending| ending == "rs"))
-        .map(|path| (path, view.text(path)));
-    let has_candidate = |text: &String| {
-        text.contains("#![cfg(")
-            || text.split("cfg(").skip(1).any(|rest| {
-                rest.split(['{', ';']).next().is_some_and(|item| {
-                    item.contains("test")
-                        && item.contains("mod ")
-                        && rest[item.len()..].starts_with(';')
-                })
-            })
-    };
-    let modules = rust.filter(|(_, text)| has_candidate(text)).flat_map(|(path, text)| {
-        syntax::test_only_modules(&path.to_string_lossy(), text.as_bytes())
-    });
-    let present: BTreeSet<PathBuf> = modules
-        .filter_map(|path| policy::relative(&path).ok())
-        .map(PathBuf::from)
-        .filter(|path| view.has(path) || view.snapshot.has_folder(path))
-        .collect();
-    present
-        .iter()
-        .filter(|path| !path.as_os_str().is_empty())
-        .map(|path| Pattern::literal(path))
+/// It would run in place of patched source.
+fn committed_bytecode(snapshot: &Snapshot) -> Vec<PathBuf> {
+    let caches = snapshot.folders().filter(|folder| folder.ends_with("__pycache__"));
+    let files = caches.flat_map(|folder| snapshot.files_below(folder));
+    files
+        .filter(|path| path.extension().is_some_and(|ending| ending == "pyc"))
+        .map(Into::into)
         .collect()
 }

@@ -147,7 +147,7 @@ fn run_alone(
     Request {
         only: &only,
         limit: patience(trial),
-        ..Request::all(label, view, &trial.baseline.warm)
+        ..Request::all(label, view, &trial.baseline.built.suites)
     }
     .run(trial.base, journal)
 }
@@ -169,7 +169,7 @@ pub fn probe(
                 hollow(&mut view, change, std::slice::from_ref(&function));
                 let request = Request {
                     limit: patience(trial),
-                    ..Request::all("probe", &view, &trial.baseline.warm)
+                    ..Request::all("probe", &view, &trial.baseline.built.suites)
                 };
                 outcome = proof::probed(all_tests, &request.run(trial.base, journal)?);
             }

@@ -43,8 +43,8 @@ pub fn check(
 fn exam(base: &Base<'_>, patch: &Patch) -> Exam {
     let (mut exam, view) = (Exam::default(), base.view());
     let name = |path: &Path| path.to_string_lossy().into_owned();
-    for path in
-        view.files().into_iter().filter(|path| base.policy.paths.class(path) == Class::Tests)
+    let tests = base.snapshot.files_matching(&base.policy.paths.tests).into_iter();
+    for path in tests.filter(|path| view.has(path) && base.policy.paths.class(path) == Class::Tests)
     {
         let text = if syntax::is_code(&name(path)) { view.text(path) } else { String::new() };
         exam.read(&name(path), Role::Tests, text.as_bytes());

@@ -1,4 +1,4 @@
-//! Runs the suites on a view of the tree, each in a new sandbox and a new copy.
+//! Runs the suites on a view of the tree, each in a new sandbox and a new tree.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::pin::Base;
-use crate::confine::{Layers, Role};
+use crate::confine::{Builds, Role};
 use crate::gateway;
 use crate::judge::{Results, TestRun};
 use crate::policy::{Mode, Span, Suite};
@@ -17,9 +17,16 @@ use crate::runner::{self, Invocation, Job, KIT, OUT, Output, Project, Selection}
 use crate::sandbox::interrupt::Interrupted;
 use crate::sandbox::{self, Ending, Mount, Streams};
 use crate::text::{Untrusted, random_hex};
-use crate::workspace::{Folder, View};
+use crate::workspace::{Folder, Held, View};
 
 const MOST_RESULT_BYTES: u64 = 64 << 20;
+
+/// What each suite built, in folders that last as long as this does.
+#[derive(Default)]
+pub struct Built {
+    pub suites: Vec<Builds>,
+    pub folders: Vec<Held>,
+}
 
 pub struct Request<'a> {
     /// Names the log.
@@ -28,13 +35,13 @@ pub struct Request<'a> {
     /// What to run of each suite, by its index. `None` leaves the suite out.
     pub only: &'a dyn Fn(usize) -> Option<Selection<'a>>,
     /// What the baseline built, by suite.
-    pub warm: &'a [Layers],
+    pub warm: &'a [Builds],
     /// A limit below the suites' own.
     pub limit: Option<Duration>,
 }
 
 impl<'a> Request<'a> {
-    pub fn all(label: &'a str, view: &'a View<'a>, warm: &'a [Layers]) -> Self {
+    pub fn all(label: &'a str, view: &'a View<'a>, warm: &'a [Builds]) -> Self {
         Self { label, view, only: &|_| Some(Selection::All), warm, limit: None }
     }
 
@@ -47,10 +54,10 @@ impl<'a> Request<'a> {
         &self,
         base: &Base<'_>,
         journal: &mut Journal<'_>,
-    ) -> Result<(TestRun, Vec<Layers>)> {
-        let (mut run, mut built) = (TestRun::default(), Vec::new());
+    ) -> Result<(TestRun, Built)> {
+        let (mut run, mut built) = (TestRun::default(), Built::default());
         for (index, suite) in base.policy.suites.iter().enumerate() {
-            let (mut results, layers) = match (self.only)(index) {
+            let (mut results, builds, layers) = match (self.only)(index) {
                 Some(only) => self.one(base, suite, only, self.warm.get(index), journal)?,
                 None => Default::default(),
             };
@@ -62,7 +69,9 @@ impl<'a> Request<'a> {
                 .chain(results.unloaded.iter_mut().map(|file| &mut file.id));
             ids.for_each(|id| *id = Untrusted::new(format!("{prefix}{}", id.raw())));
             run.suites.push(results);
-            built.push(layers);
+            let is_build = |layer: &Folder| builds.values().any(|path| *path == **layer);
+            built.folders.extend(layers.into_iter().filter(is_build).map(Held::from));
+            built.suites.push(builds);
         }
         Ok((run, built))
     }
@@ -72,9 +81,9 @@ impl<'a> Request<'a> {
         base: &Base<'_>,
         suite: &Suite,
         only: Selection<'_>,
-        warm: Option<&Layers>,
+        warm: Option<&Builds>,
         journal: &mut Journal<'_>,
-    ) -> Result<(Results, Layers)> {
+    ) -> Result<(Results, Builds, Vec<Folder>)> {
         let is_whole = matches!(only, Selection::All);
         let token = token()?;
         let job = Job {
@@ -92,10 +101,14 @@ impl<'a> Request<'a> {
         let tree = base.tree(planted(self.view, &invocation)?)?;
         let (kit, out) = (kit(base, &invocation)?, base.scratch.folder("out")?);
 
-        let mut draft =
-            base.confinement.draft(Role::Tests, &suite.dir, &base.scratch, warm.as_slice())?;
+        let mut draft = base.confinement.draft(
+            Role::Tests,
+            &suite.dir,
+            &base.scratch,
+            warm.map_or(&[], std::slice::from_ref),
+        )?;
         draft.mounts.extend([
-            Mount::private(&base.repo.root, &*tree.folder, true),
+            tree.mount(&base.repo.root),
             Mount::private(KIT, &*kit, false),
             Mount::private(OUT, &*out, true),
         ]);
@@ -108,9 +121,10 @@ impl<'a> Request<'a> {
         let log = journal.record()?.log_path(
             format!("{} {}", self.label, base.policy.prefix(suite)).trim_end_matches([' ', ':']),
         );
-        let watch = tree.watch()?;
-        let mut running =
-            sandbox::start(&plan, Streams { attached: false, log: Some(File::create(&log)?) })?;
+        let streams = Streams { attached: false, log: Some(File::create(&log)?) };
+        let (mut running, watch) = sandbox::start_after(&plan, streams, |root| {
+            tree.watch(&root.join(base.repo.root.strip_prefix("/")?))
+        })?;
         let _forwarding = gateway::forward(std::mem::take(&mut running.listeners))?;
         journal.report.protections = Some(running.enforced.clone());
         let timeout = self.limit.map_or(suite.timeout.0, |limit| limit.min(suite.timeout.0));
@@ -131,7 +145,7 @@ impl<'a> Request<'a> {
         let is_planted = |path: &Path| path.to_string_lossy().contains(&token);
         results.effects = tree.effects(watch, &base.dropped())?;
         results.effects.created.retain(|path| !is_planted(path));
-        Ok((Results { last_words, ..results }, draft.layers))
+        Ok((Results { last_words, ..results }, draft.builds, draft.layers))
     }
 }
 

@@ -7,10 +7,10 @@ use anyhow::Result;
 use super::baseline::{Established, run_held_out};
 use super::pin::Base;
 use super::suite::Request;
-use super::{Task, proof, review};
+use super::{Task, proof, recall, review};
 use crate::judge::scope::TestChanges;
 use crate::judge::verify::{self, ChangedSource, Comparison, Tests};
-use crate::judge::{self, Change, Patch, Reason, TestRun, Verdict};
+use crate::judge::{self, Change, Code, Patch, Reason, TestRun, Verdict};
 use crate::policy::{Class, Mode, is_runner_hook};
 use crate::record::Journal;
 use crate::workspace::View;
@@ -82,7 +82,7 @@ pub fn gather(
             base,
             "held-out",
             View::of(&base.snapshot).with(&patch.changes),
-            &baseline.warm,
+            &baseline.built.suites,
             journal,
         )?
         .unwrap_or_default();
@@ -113,7 +113,7 @@ impl<'a> Trial<'a> {
         reasons: &mut Vec<Reason>,
         journal: &mut Journal<'_>,
     ) -> Result<TestRun> {
-        let (base, warm) = (self.base, &self.baseline.warm);
+        let (base, warm) = (self.base, &self.baseline.built.suites);
         let compare = |run: &TestRun, base_again: Option<&TestRun>| {
             let changes_support = self.changes_support();
             Comparison {
@@ -134,6 +134,9 @@ impl<'a> Trial<'a> {
             // The patch never gets a second try. The base does, to show whether the patch is to blame.
             *base_again = Some(Request::all("base again", &base.view(), warm).run(base, journal)?);
             found = compare(&run, base_again.as_ref());
+            if found.iter().any(|reason| reason.code == Code::TestsFlaky) {
+                recall::forget(base);
+            }
         }
         journal.end(&found, run.summary());
         found.retain(|reason| {

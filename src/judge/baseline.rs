@@ -1,6 +1,6 @@
 //! Whether a base can be judged, and what a patch to it must achieve.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::results::names;
 use super::{Code, Detail, Outcome, Reason, Results, TestRun, Unloaded, Verdict};
@@ -15,6 +15,16 @@ pub struct Baseline {
 
 pub fn is_known_failing(suite: &Suite, id: &Untrusted) -> bool {
     suite.known_failing.iter().any(|name| stands_for(name, id))
+}
+
+/// Whether all that failed is known to.
+pub fn is_green(policy: &Policy, run: &TestRun) -> bool {
+    policy.suites.iter().zip(&run.suites).all(|(suite, results)| {
+        let failed = results.cases.iter().filter(|case| case.outcome == Outcome::Failed);
+        let mut red =
+            failed.map(|case| &case.id).chain(results.unloaded.iter().map(|file| &file.id));
+        red.all(|id| is_known_failing(suite, id))
+    })
 }
 
 /// A Go test fails with any of its subtests, so a subtest's name stands for its parents too.
@@ -70,27 +80,26 @@ fn refusal(code: Code, message: impl Into<String>) -> Reason {
     Reason::new(Verdict::NotJudged, code, message)
 }
 
-/// `modules` maps the source's top-level Python modules, as they are imported, to their files.
+/// `copies` are the source files that the tests loaded from an installation instead.
 pub fn assess(
     policy: &Policy,
     run: TestRun,
     must_pass: &[String],
-    modules: &[(PathBuf, &Path)],
+    copies: &[PathBuf],
 ) -> Result<Baseline, Box<Reason>> {
     for (suite, results) in policy.suites.iter().zip(&run.suites) {
         if let Some(reason) = unusable(policy, suite, results) {
             return Err(reason.into());
         }
-        let copies = modules.iter().filter(|(module, _)| results.installed.contains(module));
-        let copies = refusal(
-            Code::SourceNotLoaded,
-            "the tests import an installed copy of the project, so they would never see a patch",
-        )
-        .about(copies.map(|(_, file)| Detail::path(file, "")))
-        .remedy("Install the project with `pip install -e .`.");
-        if let Some(reason) = copies.if_any() {
-            return Err(reason.into());
-        }
+    }
+    let copies = refusal(
+        Code::SourceNotLoaded,
+        "the tests import an installed copy of the project, so they would never see a patch",
+    )
+    .about(copies.iter().map(|file| Detail::path(file, "")))
+    .remedy("Install the project with `pip install -e .`.");
+    if let Some(reason) = copies.if_any() {
+        return Err(reason.into());
     }
     let baseline = Baseline { run, must_pass: must_pass.to_vec() };
     let red = baseline.targets(policy);

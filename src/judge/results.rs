@@ -18,7 +18,7 @@ pub enum Outcome {
     Disabled,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Case {
     /// The runner's own name for it.
     pub id: Untrusted,
@@ -72,7 +72,7 @@ fn without_line_numbers(id: &str) -> String {
 }
 
 /// Tests that could not be imported or compiled.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Unloaded {
     pub id: Untrusted,
     /// The group, or the folder of groups, that it stands for. Empty for the whole suite.
@@ -100,7 +100,7 @@ impl Unloaded {
 }
 
 /// What a run did to the tree.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Effects {
     /// Tracked paths that were written, moved or removed, even if they were put back.
     pub written: BTreeSet<PathBuf>,
@@ -110,7 +110,7 @@ pub struct Effects {
 }
 
 /// One suite's run.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Results {
     pub cases: Vec<Case>,
     pub unloaded: Vec<Unloaded>,
@@ -140,7 +140,7 @@ impl Results {
 }
 
 /// Each suite's results, in the policy's order.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TestRun {
     pub suites: Vec<Results>,
 }

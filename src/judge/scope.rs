@@ -124,7 +124,7 @@ fn only_adds_snapshots(change: &Change) -> bool {
         && old.iter().all(is_kept)
 }
 
-fn is_prose(path: &Path) -> bool {
+pub fn is_prose(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ["md", "rst", "txt"].iter().any(|known| ending == *known))
 }
 

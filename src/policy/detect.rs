@@ -54,8 +54,16 @@ const DOCS: [&str; 10] = [
     "man",
 ];
 
+/// A path's folder and name. It runs on every file, where [`Path`]'s own parsing is too slow.
+fn split(path: &Path) -> (&[u8], &[u8]) {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    bytes.split_at(bytes.iter().rposition(|byte| *byte == b'/').map_or(0, |slash| slash + 1))
+}
+
 fn ending(path: &Path) -> &str {
-    path.extension().and_then(|ending| ending.to_str()).unwrap_or_default()
+    let name = split(path).1;
+    let dot = name.iter().rposition(|byte| *byte == b'.').filter(|dot| *dot > 0);
+    dot.and_then(|dot| str::from_utf8(&name[dot + 1..]).ok()).unwrap_or_default()
 }
 
 fn is_code(path: &Path) -> bool {
@@ -73,43 +81,50 @@ fn looks_like_a_test(file: &Path) -> bool {
         || [".test.", ".spec.", "_spec.", "Test."].iter().any(|part| name.contains(part))
 }
 
+/// `files` are sorted.
 pub fn tests(files: &[&Path]) -> Vec<Pattern> {
-    let mut folders = BTreeSet::new();
-    for file in files {
-        for folder in
-            file.ancestors().skip(1).filter(|folder| is_named(folder, &LIKELY_TEST_FOLDERS))
-        {
+    let (mut folders, mut endings) = (BTreeSet::new(), BTreeSet::new());
+    for siblings in files.chunk_by(|one, other| split(one).0 == split(other).0) {
+        let above = siblings[0].ancestors().skip(1);
+        for folder in above.filter(|folder| is_named(folder, &LIKELY_TEST_FOLDERS)) {
             let parent = folder.parent().unwrap_or(folder);
             let in_package = files.binary_search(&parent.join("package.json").as_path()).is_ok();
-            if parent.as_os_str().is_empty() || in_package || looks_like_a_test(file) {
+            if parent.as_os_str().is_empty()
+                || in_package
+                || siblings.iter().any(|file| looks_like_a_test(file))
+            {
                 folders.insert(folder);
             }
         }
+        endings.extend(siblings.iter().map(|file| ending(file)));
     }
     folders.retain(|folder| !folder.ancestors().any(|above| is_named(above, &TEST_FOLDERS)));
-    let present = LANGUAGES
-        .iter()
-        .filter(|(endings, _)| files.iter().any(|file| endings.contains(&ending(file))));
+    let present =
+        LANGUAGES.iter().filter(|(known, _)| known.iter().any(|ending| endings.contains(ending)));
     let names = TEST_FOLDERS.iter().chain(present.flat_map(|(_, names)| *names));
     let named = names.map(|name| Pattern::built_in(&format!("**/{name}")));
     named.chain(folders.into_iter().map(Pattern::literal)).collect()
 }
 
-/// `files` are those that are not tests.
-pub fn source(files: &[&Path]) -> Vec<Pattern> {
-    let mut found = BTreeSet::new();
-    for file in files {
-        let top = Path::new(file.iter().next().unwrap_or_default());
+/// `files` are sorted.
+pub fn source(files: &[&Path], is_test: impl Fn(&Path) -> bool) -> Vec<Pattern> {
+    let (mut found, mut rest) = (BTreeSet::new(), files);
+    while let Some(first) = rest.first() {
+        let top = Path::new(first.iter().next().unwrap_or_default());
+        let below;
+        (below, rest) = rest.split_at(rest.partition_point(|file| file.starts_with(top)));
         if top.to_string_lossy().starts_with('.') || is_named(top, &NOT_SOURCE) {
             continue;
         }
-        if top != *file && (is_code(file) || is_named(top, &["src", "lib"])) {
-            found.insert(Pattern::literal(top));
-        } else if is_code(file) {
-            found.insert(Pattern::built_in(&format!("*.{}", ending(file))));
+        let holds_source = top != *first && is_named(top, &["src", "lib"]);
+        if below.iter().any(|file| (holds_source || is_code(file)) && !is_test(file)) {
+            found.insert(match top == *first {
+                true => Pattern::built_in(&format!("*.{}", ending(top))),
+                false => Pattern::literal(top),
+            });
         }
     }
-    if files.contains(&Path::new("go.mod")) {
+    if files.binary_search(&Path::new("go.mod")).is_ok() {
         // A new Go package is a new folder anywhere.
         found.remove(&Pattern::built_in("*.go"));
         found.insert(Pattern::built_in("**/*.go"));

@@ -58,6 +58,13 @@ impl Pattern {
         &self.0
     }
 
+    /// All that comes before the first name with a wildcard.
+    fn root(&self) -> &Path {
+        let end =
+            self.0.find(['*', '?', '[', '{']).map(|wild| self.0[..wild].rfind('/').unwrap_or(0));
+        Path::new(&self.0[..end.unwrap_or(self.0.len())])
+    }
+
     fn globs(&self) -> Result<[Glob; 2], globset::Error> {
         let glob = |text: &str| GlobBuilder::new(text).literal_separator(true).build();
         let folder = self.0.strip_suffix("/**").unwrap_or(&self.0);
@@ -82,6 +89,14 @@ impl Patterns {
 
     pub fn matches(&self, path: &Path) -> bool {
         self.set.is_match(path)
+    }
+
+    /// Paths at or below which every match lies, sorted, and none below another.
+    pub fn roots(&self) -> Vec<&Path> {
+        let mut roots: Vec<&Path> = self.list.iter().map(Pattern::root).collect();
+        roots.sort();
+        roots.dedup_by(|later, earlier| later.starts_with(earlier));
+        roots
     }
 
     pub fn list(&self) -> &[Pattern] {
@@ -126,6 +141,16 @@ mod tests {
             let (inside, sibling) = (format!("{folder}/{below}"), format!("{folder}x/{below}"));
             prop_assert!(matches(&pattern, &inside));
             prop_assert!(!matches(&pattern, &sibling));
+        }
+
+        #[test]
+        fn no_match_lies_outside_the_roots(
+            list in prop::collection::vec("(a|b|a\\*|\\*\\*|\\?|\\{a,b/a\\})(/(a|b|\\*)){0,2}", 1..3),
+            path in "(a|b|ab)(/(a|b)){0,3}",
+        ) {
+            let patterns = Patterns::new(list.into_iter().map(Pattern).collect()).unwrap();
+            let path = Path::new(&path);
+            prop_assert!(!patterns.matches(path) || patterns.roots().iter().any(|root| path.starts_with(root)));
         }
 
         #[test]

@@ -9,17 +9,19 @@ mod export;
 mod git;
 mod history;
 mod private;
+mod settings;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, bail};
 
 pub use apply::{Applied, Locked};
-pub use export::{Entry, Exported};
+pub use export::{Difference, Entry, Exported};
 use git::Git;
 pub use history::Commit;
 pub use private::PrivateGit;
@@ -35,6 +37,8 @@ pub struct Repo {
     /// Shared by all linked worktrees.
     pub common_dir: PathBuf,
     home: PathBuf,
+    /// All of git's configuration, in its order, read when it is first needed.
+    settings: OnceLock<Vec<(String, String)>>,
 }
 
 fn path_of(bytes: &[u8]) -> PathBuf {
@@ -43,6 +47,11 @@ fn path_of(bytes: &[u8]) -> PathBuf {
 
 fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|field| !field.is_empty())
+}
+
+/// Paths as git takes them with `-z`.
+fn list_of<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<u8> {
+    Vec::from_iter(paths.map(|path| path.as_os_str().as_bytes())).join(&0)
 }
 
 impl Repo {
@@ -57,15 +66,28 @@ impl Repo {
     }
 
     fn at(home: &Path, folder: &Path) -> Result<Self> {
-        let ask = |option| -> Result<PathBuf> {
-            let line = Git::new(home, folder).args(["rev-parse", option]).output()?;
-            Ok(folder.join(path_of(line.strip_suffix(b"\n").unwrap_or(&line))).canonicalize()?)
+        const OPTIONS: [&str; 3] = ["--show-toplevel", "--git-dir", "--git-common-dir"];
+        let ask = |options: &[&str]| -> Result<Vec<u8>> {
+            let mut lines = Git::new(home, folder).args(["rev-parse"]).args(options).output()?;
+            lines.pop();
+            Ok(lines)
         };
+        let mut answers: Vec<PathBuf> =
+            ask(&OPTIONS)?.split(|byte| *byte == b'\n').map(path_of).collect();
+        if answers.len() != OPTIONS.len() {
+            // One of the paths has a line break in it.
+            answers = OPTIONS
+                .iter()
+                .map(|option| Ok(path_of(&ask(&[option])?)))
+                .collect::<Result<_>>()?;
+        }
+        let real = |index: usize| folder.join(&answers[index]).canonicalize();
         Ok(Self {
-            root: ask("--show-toplevel")?,
-            git_dir: ask("--git-dir")?,
-            common_dir: ask("--git-common-dir")?,
+            root: real(0)?,
+            git_dir: real(1)?,
+            common_dir: real(2)?,
             home: home.into(),
+            settings: OnceLock::new(),
         })
     }
 
@@ -80,10 +102,6 @@ impl Repo {
             lchown(path, Some(owner.uid()), Some(owner.gid()))?;
         }
         Ok(())
-    }
-
-    pub fn setting(&self, key: &str) -> Option<String> {
-        self.git(["config", "--get", key]).text().ok()
     }
 
     fn is_shallow(&self) -> bool {
@@ -144,6 +162,8 @@ impl Repo {
 
     /// What `git status` lists, each with whether it is untracked.
     pub fn uncommitted(&self) -> Result<Vec<(PathBuf, bool)>> {
+        // Another run's patch is then either all there or not at all.
+        let _lock = self.lock()?;
         let status = self
             .git([
                 "status",
@@ -170,21 +190,6 @@ impl Repo {
         Ok(fields(&listing).filter_map(|entry| entry.strip_prefix(b"S ")).map(path_of).collect())
     }
 
-    /// The ignore rules that are not in the tree, weakest first.
-    pub fn excludes(&self) -> Vec<u8> {
-        let configured = self
-            .git(["config", "--path", "core.excludesFile"])
-            .text()
-            .map(|path| self.root.join(path));
-        let config = std::env::var_os("XDG_CONFIG_HOME")
-            .map_or_else(|| self.home.join(".config"), PathBuf::from);
-        let files = [
-            configured.unwrap_or_else(|_| config.join("git/ignore")),
-            self.common_dir.join("info/exclude"),
-        ];
-        files.map(|file| fs::read(file).unwrap_or_default()).join(&b'\n')
-    }
-
     /// The repository's object folder, and those it borrows from.
     fn object_folders(&self) -> Result<Vec<PathBuf>> {
         let mut folders = vec![
@@ -205,10 +210,5 @@ impl Repo {
             next += 1;
         }
         Ok(folders)
-    }
-
-    /// Who is at the keyboard, as git would sign a commit.
-    pub fn user(&self) -> Option<String> {
-        Some(format!("{} <{}>", self.setting("user.name")?, self.setting("user.email")?))
     }
 }

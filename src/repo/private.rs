@@ -1,12 +1,12 @@
 //! Makes the `.git` that a sandbox gets. The host never reads one back.
 
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Git, Repo, fields, path_of};
+use super::{Git, Repo, fields, list_of, path_of};
 
 /// Where a sandbox sees the user's object folders, numbered from 0.
 const OBJECTS_INSIDE: &str = "/run/invigil/objects";
@@ -47,16 +47,10 @@ impl Repo {
         Ok(fs::write(template.join("HEAD"), "ref: refs/heads/main\n")?)
     }
 
-    /// The base and its history. `index` is the one that [`Repo::export`] wrote.
-    pub fn private_with_history(
-        &self,
-        commit: &str,
-        index: &Path,
-        template: PathBuf,
-    ) -> Result<PrivateGit> {
+    /// The base and its history, but no index.
+    pub fn private_with_history(&self, commit: &str, template: PathBuf) -> Result<PrivateGit> {
         self.empty_git(&template, commit.len() == 64)?;
         fs::write(template.join("refs/heads/main"), format!("{commit}\n"))?;
-        fs::copy(index, template.join("index"))?;
         if self.is_shallow() {
             fs::copy(self.common_dir.join("shallow"), template.join("shallow"))?;
         }
@@ -71,16 +65,15 @@ impl Repo {
     }
 
     /// One commit of `files` from `folder`, and no other object.
-    pub fn private_alone(
+    pub fn private_alone<'a>(
         &self,
         folder: &Path,
-        files: &[&Path],
+        files: impl Iterator<Item = &'a Path>,
         template: PathBuf,
     ) -> Result<PrivateGit> {
         self.empty_git(&template, false)?;
         let git = || plain_git(&template, folder);
-        let list: Vec<&[u8]> = files.iter().map(|path| path.as_os_str().as_bytes()).collect();
-        git().args(["update-index", "--add", "-z", "--stdin"]).input(list.join(&0)).output()?;
+        git().args(["update-index", "--add", "-z", "--stdin"]).input(list_of(files)).output()?;
         let tree = git().args(["write-tree"]).text()?;
         let commit = git().args(["commit-tree", "-m", "Base", &tree]).text()?;
         fs::write(template.join("refs/heads/main"), commit + "\n")?;
@@ -89,6 +82,12 @@ impl Repo {
 }
 
 impl PrivateGit {
+    /// Through an overlay a file has the time and size that it was written with, but not the owner.
+    pub fn trust_the_snapshots_index(git_dir: &Path) -> io::Result<()> {
+        let mut config = fs::File::options().append(true).open(git_dir.join("config"))?;
+        config.write_all(b"[core]\n\tcheckStat = minimal\n\ttrustctime = false\n")
+    }
+
     /// Makes `git status` clean and quick in a tree that no sandbox has seen yet.
     pub fn refresh(tree: &Path, is_edited: impl Fn(&Path) -> bool) -> Result<()> {
         let git = || plain_git(&tree.join(".git"), tree);

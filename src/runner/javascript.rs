@@ -42,8 +42,8 @@ pub fn plants(job: &Job<'_>, plant: impl Fn(&Path, &str) -> Vec<String>) -> Vec<
     };
     let files = job
         .project
-        .test_files()
-        .filter(|path| is_script(path) && !is_data(path.parent().unwrap_or(path)))
+        .test_files(is_script)
+        .filter(|path| !is_data(path.parent().unwrap_or(path)))
         .filter_map(|path| {
             let text = job.project.view.text(path);
             let is_named = [".test.", ".spec.", "_test.", "-test."]

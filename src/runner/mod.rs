@@ -81,7 +81,8 @@ pub fn named(name: &str) -> Result<&'static dyn Runner> {
 }
 
 pub fn is_manifest(path: &Path) -> bool {
-    RUNNERS.iter().any(|runner| runner.manifests().contains(&file_name(path)))
+    let name = file_name(path);
+    RUNNERS.iter().any(|runner| runner.manifests().contains(&name))
 }
 
 /// One folder of a tree.
@@ -103,15 +104,16 @@ impl Project<'_> {
 
     /// Regular files below the folder, by their paths from the root.
     fn files(&self) -> impl Iterator<Item = &Path> {
-        let is_regular = |path: &Path| self.view.kind(path).is_some_and(|kind| kind.is_regular());
-        self.view
-            .files()
-            .into_iter()
-            .filter(move |path| path.starts_with(self.dir) && is_regular(path))
+        self.view.below(self.dir).filter(|(_, kind)| kind.is_regular()).map(|(path, _)| path)
     }
 
-    fn test_files(&self) -> impl Iterator<Item = &Path> {
-        self.files().filter(|path| matches!(self.paths.class(path), Class::Tests | Class::HeldOut))
+    /// The name is looked at first, since finding a class takes far longer.
+    fn test_files(&self, is_named: fn(&Path) -> bool) -> impl Iterator<Item = &Path> {
+        let is_test = |path: &&Path| {
+            (self.paths.tests.matches(path) || self.paths.held_out.matches(path))
+                && matches!(self.paths.class(path), Class::Tests | Class::HeldOut)
+        };
+        self.files().filter(move |path| is_named(path)).filter(is_test)
     }
 }
 

@@ -35,9 +35,9 @@ impl Runner for Node {
 
     fn detect(&self, project: &Project<'_>) -> Vec<Detected> {
         let uses_it = || {
-            project.test_files().any(|path| {
-                javascript::is_script(path) && project.view.text(path).contains("node:test")
-            })
+            project
+                .test_files(javascript::is_script)
+                .any(|path| project.view.text(path).contains("node:test"))
         };
         match npm::detect(project, self) {
             found if found.is_empty() && uses_it() && !npm::has_test_script(project) => {

@@ -21,7 +21,7 @@ fn is_test_file(path: &Path) -> bool {
 }
 
 pub fn test_files<'a>(project: &'a Project<'_>) -> Vec<&'a Path> {
-    project.test_files().filter(|path| is_test_file(path)).collect()
+    project.test_files(is_test_file).collect()
 }
 
 /// Whether every test is one that unittest would find, and nothing speaks of pytest.
@@ -29,6 +29,9 @@ pub fn is_plain_unittest(project: &Project<'_>) -> bool {
     let configuration = MANIFESTS.iter().chain(&["Makefile", "noxfile.py", "requirements-dev.txt"]);
     let is_configured = project.has("pytest.ini")
         || configuration.map(|name| project.text(name)).any(|text| text.contains("pytest"));
+    if is_configured {
+        return false;
+    }
     let texts: Vec<String> =
         test_files(project).into_iter().map(|path| project.view.text(path)).collect();
     let needs_pytest = |text: &String| {
@@ -39,11 +42,9 @@ pub fn is_plain_unittest(project: &Project<'_>) -> bool {
         };
         text.contains("import pytest") || text.contains("from pytest") || text.lines().any(is_bare)
     };
-    let has_conftest = project.files().any(|path| path.ends_with("conftest.py"));
-    !is_configured
-        && !has_conftest
-        && !texts.iter().any(needs_pytest)
+    !texts.iter().any(needs_pytest)
         && texts.iter().any(|text| text.contains("TestCase"))
+        && !project.files().any(|path| path.ends_with("conftest.py"))
 }
 
 /// Runs the suite's command with `source` importable as `module`.

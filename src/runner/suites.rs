@@ -1,13 +1,14 @@
 //! Completes a policy's suites by detection, and finds the files behind their commands.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
 use super::{
-    Detected, Project, RUNNERS, Runner, exit_status, junit, named, npm, pytest, shell_line,
-    unittest,
+    Detected, Project, RUNNERS, Runner, exit_status, is_manifest, junit, named, npm, pytest,
+    shell_line, unittest,
 };
 use crate::policy::{Class, Paths, Pattern, PolicyFile, Span, Suite, SuiteEntry, nearest};
 use crate::workspace::View;
@@ -122,13 +123,16 @@ fn detect(project: &Project<'_>, asked: Option<&dyn Runner>) -> Vec<(PathBuf, De
         return here(runner.detect(project));
     }
     let mut found: Vec<(PathBuf, Detected)> = Vec::new();
-    for dir in project.view.snapshot.folders().filter(|dir| dir.starts_with(project.dir)) {
-        let is_aside = dir != project.dir
-            && (matches!(project.paths.class(dir), Class::Tests | Class::Docs)
-                || dir.iter().any(|name| name == "examples"));
-        if is_aside
+    let manifests = project.view.below(project.dir).filter(|(path, _)| is_manifest(path));
+    for dir in BTreeSet::from_iter(manifests.filter_map(|(path, _)| path.parent())) {
+        let is_aside = || {
+            dir != project.dir
+                && (matches!(project.paths.class(dir), Class::Tests | Class::Docs)
+                    || dir.iter().any(|name| name == "examples"))
+        };
+        if found.iter().any(|(above, _)| dir.starts_with(above))
             || project.paths.submodules.iter().any(|folder| dir.starts_with(folder))
-            || found.iter().any(|(above, _)| dir.starts_with(above))
+            || is_aside()
         {
             continue;
         }

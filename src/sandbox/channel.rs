@@ -43,7 +43,7 @@ pub enum Request {
 
 #[derive(Serialize, Deserialize)]
 pub enum Notice {
-    /// Carries the listeners, then the terminal's master side if there is one.
+    /// Carries the sandbox's root, the listeners, and then the terminal's master side if there is one.
     Ready,
     Started(Enforced),
     Failed(String),

@@ -34,7 +34,7 @@ impl Disk {
             Source::Bind { from, writable: true, owned: false } if from.is_dir() => {
                 Some(from.clone())
             }
-            Source::Throwaway { layer, .. } => Some(layer.clone()),
+            Source::Throwaway { layer, .. } | Source::Overlay { layer, .. } => Some(layer.clone()),
             _ => None,
         });
         let folders: Vec<PathBuf> = folders.collect();

@@ -53,9 +53,12 @@ pub fn run(
     prctl::set_dumpable(false)?;
     setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
 
-    let handed = listeners.iter().map(AsFd::as_fd).chain(pty.iter().map(|pty| pty.master.as_fd()));
-    channel.send(&Notice::Ready, &handed.collect::<Vec<_>>())?;
-    drop(listeners);
+    let root = File::open("/")?;
+    let mut handed = vec![root.as_fd()];
+    handed
+        .extend(listeners.iter().map(AsFd::as_fd).chain(pty.iter().map(|pty| pty.master.as_fd())));
+    channel.send(&Notice::Ready, &handed)?;
+    drop((root, listeners));
     let terminal = pty.map(|pty| pty.slave);
     if channel.receive::<Request>()?.is_none() {
         return Ok(());

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::io;
 use std::net::{Shutdown, TcpListener};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -102,6 +103,15 @@ pub struct Running {
 }
 
 pub fn start(plan: &Plan, streams: Streams) -> Result<Running> {
+    start_after(plan, streams, |_| Ok(())).map(|(running, ())| running)
+}
+
+/// Once all is mounted, and before the command starts, `prepare` gets a path to the sandbox's root.
+pub fn start_after<T>(
+    plan: &Plan,
+    streams: Streams,
+    prepare: impl FnOnce(&Path) -> Result<T>,
+) -> Result<(Running, T)> {
     interrupt::check()?;
     tracing::debug!(directory = ?plan.directory, command = ?plan.command, mounts = ?plan.mounts, "starting a sandbox");
     let (ours, theirs) = UnixStream::pair()?;
@@ -137,33 +147,37 @@ pub fn start(plan: &Plan, streams: Streams) -> Result<Running> {
     let sent = running.channel.send(&order, &passed.iter().map(AsFd::as_fd).collect::<Vec<_>>());
     drop(passed);
     sent.context("cannot reach the sandbox")?;
-    running.await_start(plan)?;
-    Ok(running)
+    let root = running.await_ready(plan)?;
+    let prepared = prepare(Path::new(&format!("/proc/self/fd/{}", root.as_raw_fd())))?;
+    drop(root);
+    running.begin(plan)?;
+    Ok((running, prepared))
 }
 
 impl Running {
-    fn await_start(&mut self, plan: &Plan) -> Result<()> {
-        loop {
-            match self.channel.receive()? {
-                Some((Notice::Ready, mut handed)) => {
-                    if let Some(master) =
-                        handed.split_off(plan.listen.len().min(handed.len())).pop()
-                    {
-                        self.relay.attach_terminal(master)?;
-                    }
-                    self.listeners = handed.into_iter().map(TcpListener::from).collect();
-                    self.channel.send(&Request::Start, &[])?;
-                }
-                Some((Notice::Started(enforced), _)) => {
-                    self.enforced = Enforced { cgroup: self.cgroup.is_some(), ..enforced };
-                    return Ok(());
-                }
-                Some((Notice::CannotExecute(errno), _)) => {
-                    let program = plan.command.first().map(shown).unwrap_or_default().to_string();
-                    bail!(NotStarted { program, cause: io::Error::from_raw_os_error(errno) });
-                }
-                other => return Err(lost(other.map(|(notice, _)| notice))),
+    fn await_ready(&mut self, plan: &Plan) -> Result<OwnedFd> {
+        let mut handed = match self.channel.receive()? {
+            Some((Notice::Ready, handed)) => handed.into_iter(),
+            other => return Err(lost(other.map(|(notice, _)| notice))),
+        };
+        let root = handed.next().context("too many files are open")?;
+        self.listeners = handed.by_ref().take(plan.listen.len()).map(TcpListener::from).collect();
+        handed.try_for_each(|master| self.relay.attach_terminal(master))?;
+        Ok(root)
+    }
+
+    fn begin(&mut self, plan: &Plan) -> Result<()> {
+        self.channel.send(&Request::Start, &[])?;
+        match self.channel.receive()?.map(|(notice, _)| notice) {
+            Some(Notice::Started(enforced)) => {
+                self.enforced = Enforced { cgroup: self.cgroup.is_some(), ..enforced };
+                Ok(())
             }
+            Some(Notice::CannotExecute(errno)) => {
+                let program = plan.command.first().map(shown).unwrap_or_default().to_string();
+                bail!(NotStarted { program, cause: io::Error::from_raw_os_error(errno) })
+            }
+            other => Err(lost(other)),
         }
     }
 

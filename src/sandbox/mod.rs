@@ -31,7 +31,8 @@ mod throwaway;
 
 pub use identity::{Identity, with_starters_access};
 pub use keeper::{KEEPER_ARGUMENT, keep};
-pub use launch::{Ending, NotStarted, Running, start};
+pub use launch::{Ending, NotStarted, Running, start, start_after};
 pub use limits::{Breach, Limits, Size};
 pub use plan::{Enforced, Fallback, Mount, Plan, Source, USER_ID};
 pub use relay::Streams;
+pub use throwaway::{UPPER, WORK, has_overlays};

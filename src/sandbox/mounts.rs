@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -53,6 +53,10 @@ pub fn detach_all(plan: &Plan, id_map: Option<&OwnedFd>) -> Result<Sources> {
                 }
                 trees
             }
+            Source::Overlay { lowers, layer } => {
+                let lowers = lowers.iter().map(|lower| detach(Path::new(lower), READ_ONLY));
+                lowers.chain([detach(layer, HARMLESS)]).collect::<Result<_>>()?
+            }
             Source::Device => {
                 vec![detach(&mount.at, libc::MOUNT_ATTR_NOSUID | libc::MOUNT_ATTR_RDONLY)?]
             }
@@ -67,15 +71,17 @@ fn map_owner(tree: &OwnedFd, id_map: &OwnedFd) -> io::Result<()> {
 }
 
 pub fn detach(path: &Path, attributes: u64) -> Result<OwnedFd> {
+    detach_at(CWD, path, attributes).with_context(|| format!("cannot mount {}", shown(path)))
+}
+
+fn detach_at(folder: BorrowedFd<'_>, path: &Path, attributes: u64) -> io::Result<OwnedFd> {
     let flags = OpenTreeFlags::OPEN_TREE_CLONE
         | OpenTreeFlags::OPEN_TREE_CLOEXEC
+        | OpenTreeFlags::AT_EMPTY_PATH
         | OpenTreeFlags::AT_RECURSIVE;
-    let attempt = || -> io::Result<OwnedFd> {
-        let tree = rustix::mount::open_tree(CWD, path, flags)?;
-        sys::restrict_mount(tree.as_fd(), attributes, true, None)?;
-        Ok(tree)
-    };
-    attempt().with_context(|| format!("cannot mount {}", shown(path)))
+    let tree = rustix::mount::open_tree(folder, path, flags)?;
+    sys::restrict_mount(tree.as_fd(), attributes, true, None)?;
+    Ok(tree)
 }
 
 /// A new, detached file system.
@@ -155,6 +161,11 @@ impl Root {
         let tree = match &mount.source {
             Source::Bind { .. } | Source::Device => trees.pop().context("no source")?,
             Source::Throwaway { fallback, .. } => throwaway::mount(&trees, *fallback, stage)?,
+            Source::Overlay { .. } => throwaway::stack(&trees, stage)?,
+            Source::ReadOnly => match self.open(at) {
+                Err(Errno::NOENT) => return Ok(()),
+                found => detach_at(found?.as_fd(), Path::new(""), READ_ONLY)?,
+            },
             Source::Memory { mode } => {
                 create("tmpfs", &[("mode", &format!("{mode:o}"))], HARMLESS)?
             }

@@ -52,6 +52,14 @@ pub enum Source {
         warm: Option<OsString>,
         fallback: Fallback,
     },
+    /// Folders of the sandbox user's, uppermost first, under `layer`. That holds [`super::UPPER`].
+    Overlay {
+        lowers: Vec<OsString>,
+        #[serde(with = "exact_path")]
+        layer: PathBuf,
+    },
+    /// Whatever is there, made read-only.
+    ReadOnly,
     /// An empty, writable folder in memory.
     Memory {
         mode: u32,

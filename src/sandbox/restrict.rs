@@ -84,7 +84,10 @@ pub fn landlock(mounts: &[Mount], abi: u32) -> Result<()> {
 
 fn rights(source: &Source, abi: ABI) -> BitFlags<AccessFs> {
     match source {
-        Source::Bind { writable: true, .. } | Source::Throwaway { .. } | Source::Memory { .. } => {
+        Source::Bind { writable: true, .. }
+        | Source::Throwaway { .. }
+        | Source::Overlay { .. }
+        | Source::Memory { .. } => {
             AccessFs::from_all(abi) & !(AccessFs::MakeChar | AccessFs::MakeBlock)
         }
         Source::Bind { .. } | Source::File(_) | Source::Proc => {
@@ -93,7 +96,7 @@ fn rights(source: &Source, abi: ABI) -> BitFlags<AccessFs> {
         Source::Device | Source::Terminals => {
             AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::Truncate | AccessFs::IoctlDev
         }
-        Source::Link(_) | Source::Hidden => BitFlags::empty(),
+        Source::Link(_) | Source::Hidden | Source::ReadOnly => BitFlags::empty(),
     }
 }
 

@@ -4,16 +4,19 @@ use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::{MetadataExt, symlink};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use rustix::fs::{CWD, FileType, Mode, StatVfsMountFlags, XattrFlags};
 
 use super::mounts::{Stage, create, detach};
-use super::{Fallback, USER_ID};
+use super::{Fallback, Identity, Limits, Mount, NotStarted, Plan, Source, Streams, USER_ID, start};
 
 /// A layer holds either `upper`, the difference from the host's folder, or `whole`, a full copy.
-const UPPER: &str = "upper";
+pub const UPPER: &str = "upper";
 const WHOLE: &str = "whole";
+/// The kernel's own, and of no use once the sandbox has ended.
+pub const WORK: &str = "work";
 
 pub fn mount(trees: &[OwnedFd], fallback: Fallback, stage: &mut Stage) -> Result<OwnedFd> {
     let paths = trees.iter().map(|tree| stage.place(tree)).collect::<io::Result<Vec<_>>>()?;
@@ -26,7 +29,7 @@ pub fn mount(trees: &[OwnedFd], fallback: Fallback, stage: &mut Stage) -> Result
     // An overlay keeps each file's owner, so it is of no use for writing to another user's folder.
     if warm_copy.is_none()
         && fs::metadata(lower)?.uid() == USER_ID
-        && let Ok(tree) = overlay(lower, warm_part(UPPER).as_deref(), layer)
+        && let Ok(tree) = overlay(warm_part(UPPER).iter().chain([lower]), layer)
     {
         return Ok(tree);
     }
@@ -41,11 +44,41 @@ pub fn mount(trees: &[OwnedFd], fallback: Fallback, stage: &mut Stage) -> Result
     detach(&whole, 0)
 }
 
-fn overlay(lower: &Path, warm: Option<&Path>, layer: &Path) -> io::Result<OwnedFd> {
-    let (upper, work) = (layer.join(UPPER), layer.join("work"));
-    fs::create_dir(&upper)?;
+/// The last of `trees` is the layer that takes the writes.
+pub fn stack(trees: &[OwnedFd], stage: &mut Stage) -> Result<OwnedFd> {
+    let paths = trees.iter().map(|tree| stage.place(tree)).collect::<io::Result<Vec<_>>>()?;
+    let (layer, lowers) = paths.split_last().context("no source")?;
+    Ok(overlay(lowers.iter(), layer)?)
+}
+
+/// Whether this host mounts a [`Source::Overlay`] of folders like these, which must be empty.
+pub fn has_overlays(identity: Identity, lower: &Path, layer: &Path) -> bool {
+    let source = Source::Overlay { lowers: vec![lower.into()], layer: layer.into() };
+    let plan = Plan {
+        identity,
+        mounts: vec![Mount::new("/tree", source), Mount::new("/dev/null", Source::Device)],
+        directory: "/".into(),
+        // Having nothing to run is the last thing that a sandbox finds out.
+        command: Vec::new(),
+        environment: Vec::new(),
+        listen: Vec::new(),
+        limits: Limits::default(),
+    };
+    // The kernel mounts one without these, and then cannot remove a folder from it.
+    let has_marks = rustix::fs::setxattr(lower, "user.invigil", b"", XattrFlags::empty()).is_ok();
+    let whiteout =
+        rustix::fs::mknodat(CWD, lower.join("gone"), FileType::CharacterDevice, Mode::empty(), 0);
+    has_marks
+        && whiteout.is_ok()
+        && start(&plan, Streams { attached: false, log: None })
+            .is_err_and(|error| error.is::<NotStarted>())
+}
+
+fn overlay<'a>(lowers: impl Iterator<Item = &'a PathBuf>, layer: &Path) -> io::Result<OwnedFd> {
+    let (upper, work) = (layer.join(UPPER), layer.join(WORK));
+    fs::create_dir_all(&upper)?;
     fs::create_dir(&work)?;
-    let lowers: Vec<_> = warm.into_iter().chain([lower]).map(Path::to_string_lossy).collect();
+    let lowers: Vec<_> = lowers.map(|lower| lower.to_string_lossy()).collect();
     let options = [
         ("lowerdir", &*lowers.join(":")),
         ("upperdir", &upper.to_string_lossy()),
@@ -54,7 +87,12 @@ fn overlay(lower: &Path, warm: Option<&Path>, layer: &Path) -> io::Result<OwnedF
         // Otherwise unmounting syncs the whole disk, for data that is about to be deleted.
         ("volatile", ""),
     ];
-    create("overlay", &options, libc::MOUNT_ATTR_NOSUID | libc::MOUNT_ATTR_NODEV)
+    let tree = create("overlay", &options, libc::MOUNT_ATTR_NOSUID | libc::MOUNT_ATTR_NODEV)?;
+    // What the kernel makes of an upper folder that it cannot use.
+    if rustix::fs::fstatvfs(&tree)?.f_flag.contains(StatVfsMountFlags::RDONLY) {
+        return Err(io::ErrorKind::ReadOnlyFilesystem.into());
+    }
+    Ok(tree)
 }
 
 /// Keeps modification times, by which build tools tell what is fresh.

@@ -1,10 +1,14 @@
 //! Chooses the untracked paths of the checkout that a workspace gets.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs;
+use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use rustix::fs::{FileType, Mode, OFlags, RawDir};
 
 use super::{Ignores, Snapshot, walk};
 use crate::policy::{Patterns, is_dotenv};
@@ -33,6 +37,7 @@ pub enum Lent {
 
 const MANIFESTS: [&str; 5] =
     ["package.json", "pyproject.toml", "setup.py", "requirements.txt", "manage.py"];
+const VERSION_FILES: [&str; 2] = ["_version.py", "version.py"];
 const LOCK_FILES: [&str; 7] = [
     "Cargo.lock",
     "go.sum",
@@ -57,14 +62,14 @@ pub fn borrow(
         parent.canonicalize().is_ok_and(|real| real == parent)
             && !path.iter().any(|name| name == ".git")
     };
-    let mut wanted: BTreeSet<PathBuf> = untracked(checkout, snapshot)
-        .filter(|path| {
-            listed.map_or_else(
-                || is_usual(checkout, snapshot, ignores, path),
-                |listed| listed.matches(path),
-            )
-        })
-        .collect();
+    let mut wanted = BTreeSet::from_iter(match listed {
+        Some(listed) if listed.list().is_empty() => Vec::new(),
+        Some(listed) => untracked(checkout, snapshot, |folder, name, _| {
+            listed.matches(&folder.join(OsStr::from_bytes(name)))
+        }),
+        None => untracked(checkout, snapshot, |_, name, is_file| !is_file || may_be_usual(name)),
+    });
+    wanted.retain(|path| listed.is_some() || is_usual(checkout, snapshot, ignores, path));
     for pattern in listed.map_or(&[][..], Patterns::list) {
         let path = Path::new(pattern.as_str().trim_end_matches("/**"));
         if is_dotenv_file(path) {
@@ -114,6 +119,22 @@ impl Borrowed {
     pub fn is_venv(&self, checkout: &Path) -> bool {
         is_venv(&checkout.join(&self.path))
     }
+
+    /// Whether it may hold a build that some tool would take for fresher than the cached snapshot.
+    pub fn outdates(&self, checkout: &Path, snapshot: &Snapshot) -> bool {
+        let is_packages = ["node_modules", "vendor"].iter().any(|name| self.path.ends_with(name))
+            || self.path.extension().is_some_and(|ending| ending == "egg-info");
+        if !matches!(self.lent, Lent::Folder(_)) || is_packages {
+            return false;
+        }
+        let written = fs::metadata(snapshot.folder()).and_then(|found| found.created()).ok();
+        let mut is_newer = false;
+        let walked = walk(&checkout.join(&self.path), |_, found| {
+            is_newer |= found.modified().ok() >= written;
+            Ok(!is_newer)
+        });
+        is_newer || walked.is_err()
+    }
 }
 
 fn is_venv(folder: &Path) -> bool {
@@ -124,13 +145,40 @@ fn holds_dotenv(folder: &Path) -> bool {
     fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| is_dotenv(&entry.path()))
 }
 
-/// What the checkout has in the base's folders, and the base does not.
-pub fn untracked(checkout: &Path, snapshot: &Snapshot) -> impl Iterator<Item = PathBuf> {
-    let entries = snapshot.folders().flat_map(move |folder| {
-        let listing = fs::read_dir(checkout.join(folder)).into_iter().flatten().flatten();
-        listing.map(move |entry| folder.join(entry.file_name()))
-    });
-    entries.filter(|path| !snapshot.has_file(path) && !snapshot.has_folder(path))
+/// What the checkout has in the base's folders and the base does not, of the names that are `wanted`.
+pub fn untracked(
+    checkout: &Path,
+    snapshot: &Snapshot,
+    wanted: impl Fn(&Path, &[u8], bool) -> bool,
+) -> Vec<PathBuf> {
+    let (mut found, mut buffer) = (Vec::new(), vec![MaybeUninit::uninit(); 32 << 10]);
+    for folder in snapshot.folders() {
+        let flags = OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let Ok(opened) = rustix::fs::open(checkout.join(folder), flags, Mode::empty()) else {
+            continue;
+        };
+        let mut entries = RawDir::new(opened, &mut buffer);
+        while let Some(Ok(entry)) = entries.next() {
+            let name = entry.file_name().to_bytes();
+            if !matches!(name, b"." | b"..")
+                && wanted(folder, name, entry.file_type() == FileType::RegularFile)
+            {
+                let path = folder.join(OsStr::from_bytes(name));
+                found.extend(
+                    (!snapshot.has_file(&path) && !snapshot.has_folder(&path)).then_some(path),
+                );
+            }
+        }
+    }
+    found
+}
+
+/// Spares nearly every file of a large checkout a closer look.
+fn may_be_usual(name: &[u8]) -> bool {
+    let known = LOCK_FILES.iter().chain(&VERSION_FILES).chain(&[".python-version"]);
+    name.ends_with(b".so")
+        || name.ends_with(b".egg-info")
+        || known.into_iter().any(|known| name == known.as_bytes())
 }
 
 fn is_usual(checkout: &Path, snapshot: &Snapshot, ignores: &Ignores, path: &Path) -> bool {
@@ -140,8 +188,7 @@ fn is_usual(checkout: &Path, snapshot: &Snapshot, ignores: &Ignores, path: &Path
     // the Python file of its name.
     let is_extension = name.ends_with(".so")
         && !beside(&format!("{}.py", name.split('.').next().unwrap_or_default()));
-    let is_generated =
-        beside("__init__.py") && (is_extension || ["_version.py", "version.py"].contains(&&*name));
+    let is_generated = beside("__init__.py") && (is_extension || VERSION_FILES.contains(&&*name));
     let is_input = is_generated
         || LOCK_FILES.contains(&&*name)
         || name == ".python-version"
@@ -157,9 +204,8 @@ fn is_usual(checkout: &Path, snapshot: &Snapshot, ignores: &Ignores, path: &Path
 /// `target` beside each outermost `Cargo.toml`.
 fn cargo_targets(snapshot: &Snapshot) -> Vec<PathBuf> {
     let is_crate = |folder: &Path| snapshot.has_file(&folder.join("Cargo.toml"));
-    let outermost = snapshot
-        .folders()
-        .filter(|folder| is_crate(folder) && !folder.ancestors().skip(1).any(is_crate));
+    let crates = snapshot.files_named("Cargo.toml").filter_map(Path::parent);
+    let outermost = crates.filter(|folder| !folder.ancestors().skip(1).any(is_crate));
     outermost.map(|folder| folder.join("target")).collect()
 }
 

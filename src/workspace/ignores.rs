@@ -30,7 +30,7 @@ fn rules(text: &str) -> Result<Gitignore> {
 impl Ignores {
     pub fn pin(snapshot: &Snapshot, excludes: &[u8]) -> Result<Self> {
         let view = View::of(snapshot);
-        let files = snapshot.files().into_iter().filter(|path| path.ends_with(".gitignore"));
+        let files = snapshot.files_named(".gitignore");
         let by_folder = files
             .map(|path| Ok((path.parent().unwrap_or(path).to_owned(), rules(&view.text(path))?)));
         Ok(Self {

@@ -84,9 +84,14 @@ impl Scratch {
         self.folder.join(format!("{}-{purpose}", self.made.fetch_add(1, Ordering::Relaxed)))
     }
 
+    /// The same, for a folder that is yet to be made there.
+    pub fn place(&self, purpose: &str) -> Folder {
+        Folder(self.path(purpose))
+    }
+
     /// A new, empty folder that belongs to the sandbox's user.
     pub fn folder(&self, purpose: &str) -> io::Result<Folder> {
-        let folder = Folder(self.path(purpose));
+        let folder = self.place(purpose);
         fs::create_dir(&*folder)?;
         self.give(&folder)?;
         Ok(folder)

@@ -1,4 +1,4 @@
-//! A commit's files, written out once. No sandbox ever sees this copy.
+//! A commit's files, written out once. No sandbox can write to them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Permissions};
@@ -8,101 +8,151 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::Scratch;
+use super::layer::Layer;
+use super::listing::Listing;
 use super::walk::{files_in, read_blob};
 use crate::judge::{Blob, Kind};
-use crate::repo::{Entry, Exported, Repo};
+use crate::policy::Patterns;
+use crate::repo::{Difference, Entry, Repo};
 use crate::text::shown;
 
 pub struct Snapshot {
     pub commit: String,
-    pub folder: PathBuf,
-    /// A git index of the commit.
-    pub index: PathBuf,
-    pub(super) entries: Exported,
-    /// Every folder that holds a tracked path, the root too.
-    pub(super) folders: BTreeSet<PathBuf>,
+    pub(super) listing: Listing,
+    /// All of some commit.
+    pub(super) whole: Layer,
+    /// How this commit differs from that one.
+    pub(super) step: Option<Layer>,
 }
 
 impl Snapshot {
+    /// One for this run alone.
     pub fn take(repo: &Repo, commit: &str, scratch: &Scratch) -> Result<Self> {
-        let (folder, index) = (scratch.path("base"), scratch.path("index"));
-        let entries = repo.export(commit, &folder, &index)?;
-        let parents: BTreeSet<&Path> =
-            entries.keys().flat_map(|path| path.ancestors().skip(1)).collect();
-        let mut folders: BTreeSet<PathBuf> = parents.into_iter().map(Into::into).collect();
-        folders.insert(PathBuf::new());
-        folders.extend(
-            entries
-                .iter()
-                .filter(|(_, entry)| entry.kind == Kind::Submodule)
-                .map(|(path, _)| path.clone()),
-        );
-        Ok(Self { commit: commit.into(), folder, index, entries, folders })
+        let whole = Layer::new(scratch)?;
+        let listing = Listing::of(&repo.export(commit, &whole.files(), &whole.index())?);
+        Ok(Self { commit: commit.into(), listing, whole, step: None })
+    }
+
+    /// Uppermost first.
+    pub(super) fn layers(&self) -> impl Iterator<Item = &Layer> {
+        self.step.iter().chain([&self.whole])
+    }
+
+    /// Has the commit's `.gitattributes`, and all its other files too if it came from [`Self::take`].
+    pub fn folder(&self) -> PathBuf {
+        self.whole.files()
+    }
+
+    /// A git index of the commit.
+    pub(super) fn index(&self) -> PathBuf {
+        self.step.as_ref().unwrap_or(&self.whole).index()
+    }
+
+    /// Whether it is kept between runs, and so is older than they are.
+    pub fn is_cached(&self) -> bool {
+        self.whole.is_sealed()
     }
 
     /// Lays the files of `folder` over the commit's, and returns their paths. The index lacks them.
     pub fn lay(&mut self, folder: &Path) -> Result<Vec<PathBuf>> {
-        let files = files_in(folder)?;
+        ensure!(!self.is_cached(), "a cached snapshot cannot be changed");
+        let (files, mut difference) = (files_in(folder)?, Difference::new());
         for (path, blob) in &files {
-            let parents = || path.ancestors().skip(1);
             ensure!(
-                !self.has_folder(path) && !parents().any(|above| self.has_file(above)),
+                !self.has_folder(path)
+                    && !path.ancestors().skip(1).any(|above| self.has_file(above)),
                 "{} cannot be laid over the base, where a file, link or folder is in its way\nMove it.",
                 shown(folder.join(path))
             );
-            let full = self.folder.join(path);
+            let full = self.folder().join(path);
             if self.has_file(path) {
                 fs::remove_file(&full)?;
             }
             fs::create_dir_all(full.parent().unwrap_or(&full))?;
             fs::write(&full, &blob.bytes)?;
             fs::set_permissions(&full, Permissions::from_mode(blob.kind.git_mode() & 0o777))?;
-            self.folders.extend(parents().map(PathBuf::from));
-            self.entries.insert(path.clone(), Entry { kind: blob.kind, object: String::new() });
+            difference.insert(path.clone(), Some(Entry { kind: blob.kind, object: String::new() }));
         }
+        self.listing = self.listing.with(&difference);
         Ok(files.into_keys().collect())
     }
 
     pub fn of_kind(&self, wanted: impl Fn(Kind) -> bool) -> impl Iterator<Item = &Path> {
-        self.entries
-            .iter()
-            .filter(move |(_, entry)| wanted(entry.kind))
-            .map(|(path, _)| path.as_path())
+        let entries = self.listing.below(Path::new(""));
+        entries.filter(move |(_, kind)| wanted(*kind)).map(|(path, _)| path)
     }
 
     /// Files and links, sorted.
-    pub fn files(&self) -> Vec<&Path> {
-        self.of_kind(|kind| kind != Kind::Submodule).collect()
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.files_below(Path::new(""))
     }
 
+    /// Those at or below `path`.
+    pub fn files_below(&self, path: &Path) -> impl Iterator<Item = &Path> + use<'_> {
+        self.listing.below(path).filter(|(_, kind)| *kind != Kind::Submodule).map(|(path, _)| path)
+    }
+
+    pub fn files_named(&self, name: &str) -> impl Iterator<Item = &Path> {
+        let ends =
+            move |path: &Path| path.as_os_str().as_encoded_bytes().ends_with(name.as_bytes());
+        self.files().filter(move |path| ends(path) && path.ends_with(name))
+    }
+
+    /// Looks only where the patterns could match.
+    pub fn files_matching(&self, patterns: &Patterns) -> Vec<&Path> {
+        let candidates = patterns.roots().into_iter().flat_map(|root| self.files_below(root));
+        candidates.filter(|path| patterns.matches(path)).collect()
+    }
+
+    /// Every folder that holds a tracked path, the root too.
     pub fn folders(&self) -> impl Iterator<Item = &Path> {
-        self.folders.iter().map(PathBuf::as_path)
+        self.listing.folders()
     }
 
     pub fn has_folder(&self, path: &Path) -> bool {
-        self.folders.contains(path)
+        self.listing.has_folder(path)
     }
 
     pub fn has_file(&self, path: &Path) -> bool {
-        self.entries.get(path).is_some_and(|entry| entry.kind != Kind::Submodule)
+        self.listing.kind(path).is_some_and(|kind| kind != Kind::Submodule)
+    }
+
+    /// Where one of its files is on disk. An error if it is not as it was cached.
+    pub(super) fn source(&self, path: &Path) -> Result<PathBuf> {
+        let step = self.step.as_ref().filter(|step| step.has(path));
+        step.unwrap_or(&self.whole).source(path)
+    }
+
+    /// Checks these files, and that no other was found changed since it was cached.
+    pub(super) fn ensure_intact(&self, paths: &BTreeSet<PathBuf>) -> Result<()> {
+        let mut cached = paths.iter().filter(|path| self.is_cached() && self.has_file(path));
+        cached.try_for_each(|path| self.source(path).map(drop))?;
+        self.layers().try_for_each(Layer::ensure_seal)
     }
 
     pub fn blob(&self, path: &Path) -> Result<Option<Blob>> {
-        self.entries.get(path).map(|entry| exported_blob(&self.folder, path, entry)).transpose()
+        let read = |index| match self.listing.entry(index).1 {
+            Kind::Submodule => Ok(Blob::new(Kind::Submodule, self.listing.commit(index))),
+            kind => written_blob(&self.source(path)?, path, kind),
+        };
+        self.listing.place(path).next().map(read).transpose()
     }
+}
+
+fn written_blob(file: &Path, path: &Path, kind: Kind) -> Result<Blob> {
+    read_blob(file, kind).with_context(|| format!("git did not write out {}", shown(path)))
 }
 
 pub(super) fn exported_blob(folder: &Path, path: &Path, entry: &Entry) -> Result<Blob> {
     match entry.kind {
         Kind::Submodule => Ok(Blob::new(Kind::Submodule, entry.object.as_bytes())),
-        kind => read_blob(&folder.join(path), kind)
-            .with_context(|| format!("git did not write out {}", shown(path))),
+        kind => written_blob(&folder.join(path), path, kind),
     }
 }
 
 /// The contents of what [`Repo::export_head`] wrote into `folder`.
 pub fn exported_files(
-    entries: BTreeMap<PathBuf, Option<Entry>>,
+    entries: Difference,
     folder: &Path,
 ) -> Result<BTreeMap<PathBuf, Option<Blob>>> {
     let read = |(path, entry): (PathBuf, Option<Entry>)| {

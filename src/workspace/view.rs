@@ -1,7 +1,8 @@
 //! A snapshot with some files changed, as a description. A [`super::Tree`] puts one on disk.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
+use std::ops::Bound;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -27,10 +28,8 @@ impl<'a> View<'a> {
         self
     }
 
-    pub fn without(mut self, unwanted: impl Fn(&Path) -> bool) -> Self {
-        let paths: Vec<PathBuf> =
-            self.files().into_iter().filter(|path| unwanted(path)).map(Into::into).collect();
-        self.edits.extend(paths.into_iter().map(|path| (path, None)));
+    pub fn without<'p>(mut self, unwanted: impl IntoIterator<Item = &'p PathBuf>) -> Self {
+        self.edits.extend(unwanted.into_iter().map(|path| (path.clone(), None)));
         self
     }
 
@@ -43,7 +42,7 @@ impl<'a> View<'a> {
     pub fn kind(&self, path: &Path) -> Option<Kind> {
         match self.edits.get(path) {
             Some(edit) => edit.as_ref().map(|blob| blob.kind),
-            None => self.snapshot.entries.get(path).map(|entry| entry.kind),
+            None => self.snapshot.listing.kind(path),
         }
     }
 
@@ -51,20 +50,60 @@ impl<'a> View<'a> {
         self.kind(path.as_ref()).is_some()
     }
 
+    /// Whether a file or link is at `path` or above it.
+    pub(super) fn is_taken(&self, path: &Path) -> bool {
+        path.ancestors().any(|above| self.kind(above).is_some_and(|kind| kind != Kind::Submodule))
+    }
+
+    fn is_covered(&self, path: &Path) -> bool {
+        path.parent().is_some_and(|parent| self.is_taken(parent))
+    }
+
+    /// Whether it is one of [`Self::files`].
+    pub fn has_file(&self, path: &Path) -> bool {
+        self.kind(path).is_some_and(|kind| kind != Kind::Submodule) && !self.is_covered(path)
+    }
+
+    pub fn has_folder(&self, path: &Path) -> bool {
+        let stays =
+            |(old, kind): (&Path, Kind)| kind == Kind::Submodule || !self.edits.contains_key(old);
+        let is_file = |blob: &Blob| blob.kind != Kind::Submodule;
+        !self.is_taken(path)
+            && (self.snapshot.listing.below(path).any(stays)
+                || self.edits_below(path).any(|(_, edit)| edit.as_ref().is_some_and(is_file)))
+    }
+
+    fn edits_below(&self, folder: &Path) -> impl Iterator<Item = (&PathBuf, &Option<Blob>)> {
+        let after = self.edits.range::<Path, _>((Bound::Included(folder), Bound::Unbounded));
+        after.take_while(move |(path, _)| path.starts_with(folder))
+    }
+
     /// Files and links, sorted. None is below another, so no link can redirect a write.
-    pub fn files(&self) -> Vec<&Path> {
-        let all: BTreeSet<&Path> =
-            self.snapshot.entries.keys().chain(self.edits.keys()).map(PathBuf::as_path).collect();
-        let mut files: Vec<&Path> = Vec::with_capacity(all.len());
-        for path in all
-            .into_iter()
-            .filter(|path| self.kind(path).is_some_and(|kind| kind != Kind::Submodule))
-        {
-            if files.last().is_none_or(|last| !path.starts_with(last)) {
-                files.push(path);
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.below(Path::new("")).map(|(path, _)| path)
+    }
+
+    /// Those at or below `folder`.
+    pub fn below(&self, folder: &Path) -> impl Iterator<Item = (&Path, Kind)> + use<'_, 'a> {
+        let listing = &self.snapshot.listing;
+        // Runs of the snapshot's entries, each followed by an edit.
+        let mut runs = Vec::new();
+        if !self.is_covered(folder) {
+            let mut rest = listing.span(folder);
+            for (path, edit) in self.edits_below(folder).filter(|(path, _)| !self.is_covered(path))
+            {
+                let new = edit.as_ref().map(|blob| (path.as_path(), blob.kind));
+                let replaced =
+                    if self.is_taken(path) { listing.span(path) } else { listing.place(path) };
+                runs.push((rest.start..replaced.start, new));
+                rest.start = replaced.end;
             }
+            runs.push((rest, None));
         }
-        files
+        let entries = runs
+            .into_iter()
+            .flat_map(|(old, new)| old.map(|index| listing.entry(index)).chain(new));
+        entries.filter(|(_, kind)| *kind != Kind::Submodule)
     }
 
     pub fn blob(&self, path: &Path) -> Result<Option<Blob>> {
@@ -81,5 +120,46 @@ impl<'a> View<'a> {
     pub fn link(&self, path: &Path) -> Option<PathBuf> {
         self.kind(path).filter(|kind| *kind == Kind::Link)?;
         Some(OsStr::from_bytes(&self.blob(path).ok()??.bytes).into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::prelude::*;
+
+    use super::super::layer::Layer;
+    use super::super::listing::Listing;
+    use super::super::listing::tests::{PATH, commit};
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::text::seeded())]
+        #[test]
+        fn no_file_is_below_another_whatever_the_edits(
+            commit in commit(),
+            edits in prop::collection::vec((PATH, any::<bool>()), 0..6),
+            path in PATH,
+        ) {
+            let whole = Layer { held: Default::default(), sealed: None };
+            let snapshot = Snapshot { commit: String::new(), listing: Listing::of(&commit), whole, step: None };
+            let (mut view, path) = (View::of(&snapshot), Path::new(&path));
+            let mut all: BTreeSet<PathBuf> = commit.into_keys().collect();
+            for (path, is_written) in edits.into_iter().map(|(path, how)| (PathBuf::from(path), how)) {
+                view.edits.insert(path.clone(), is_written.then(|| Blob::new(Kind::Link, *b"/")));
+                if is_written { all.insert(path) } else { all.remove(&path) };
+            }
+            let files: Vec<&Path> = all
+                .iter()
+                .map(PathBuf::as_path)
+                .filter(|path| !path.ancestors().skip(1).any(|above| all.contains(above)))
+                .collect();
+            prop_assert_eq!(&view.files().collect::<Vec<_>>(), &files);
+            let mut below = files.iter().copied().filter(|file| file.starts_with(path));
+            prop_assert!(view.below(path).map(|(path, _)| path).eq(below.clone()));
+            prop_assert_eq!(view.has_file(path), files.contains(&path));
+            prop_assert_eq!(view.has_folder(path), below.any(|file| file != path));
+        }
     }
 }

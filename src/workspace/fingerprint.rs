@@ -1,0 +1,90 @@
+//! A hash of values, and of how files stand, by which a cached result is known to still hold.
+
+use std::fmt::Debug;
+use std::fs::{self, Metadata};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use super::layer::is_whiteout;
+use crate::text::hex;
+
+/// Past this, looking would cost more than a cached result saves.
+const MOST_PATHS: usize = 1_000_000;
+
+#[derive(Default)]
+pub struct Fingerprint {
+    hasher: Sha256,
+    paths: usize,
+    is_unsure: bool,
+}
+
+impl Fingerprint {
+    /// For what is cached. None of it is synced to disk, so none of it is believed after a restart.
+    pub fn of_this_boot() -> Self {
+        let boot = fs::read("/proc/sys/kernel/random/boot_id");
+        let mut print = Self { is_unsure: boot.is_err(), ..Self::default() };
+        print.value(&boot.ok());
+        print
+    }
+
+    pub fn value(&mut self, value: &impl Debug) -> &mut Self {
+        self.hasher.update(format!("{value:?}\0"));
+        self
+    }
+
+    /// Everything below `root`. What answers on a socket or a device cannot be known.
+    pub fn tree(&mut self, root: &Path) -> &mut Self {
+        self.walk(root, usize::MAX, true)
+    }
+
+    /// `root`, its folders down to `depth`, and with any depth its own files. An installer changes those.
+    pub fn outline(&mut self, root: &Path, depth: usize) -> &mut Self {
+        self.walk(root, depth, false)
+    }
+
+    fn walk(&mut self, root: &Path, depth: usize, is_whole: bool) -> &mut Self {
+        let top = fs::metadata(root).ok();
+        self.stamp(root, top.as_ref());
+        self.is_unsure |= is_whole && top.as_ref().is_some_and(is_live);
+        let mut pending = Vec::from_iter((depth > 0).then(|| (root.to_owned(), 1)));
+        while let Some((folder, level)) = pending.pop().filter(|_| !self.is_unsure) {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                if is_whole || is_folder || level == 1 {
+                    let found = entry.metadata().ok();
+                    self.stamp(Path::new(&entry.file_name()), found.as_ref());
+                    self.is_unsure |= is_whole && found.as_ref().is_some_and(is_live);
+                }
+                pending.extend((is_folder && level < depth).then(|| (entry.path(), level + 1)));
+            }
+        }
+        self
+    }
+
+    /// Only the kernel sets a change time, so no edit can be disguised.
+    fn stamp(&mut self, name: &Path, found: Option<&Metadata>) {
+        self.hasher.update(name.as_os_str().as_bytes());
+        self.hasher.update([0, u8::from(found.is_some())]);
+        if let Some(found) = found {
+            for number in
+                [found.ino(), found.len(), found.ctime() as u64, found.ctime_nsec() as u64]
+            {
+                self.hasher.update(number.to_ne_bytes());
+            }
+        }
+        self.paths += 1;
+        self.is_unsure |= self.paths > MOST_PATHS;
+    }
+
+    /// `None` if something could change without changing it.
+    pub fn finish(&self) -> Option<String> {
+        (!self.is_unsure).then(|| hex(&self.hasher.clone().finalize()[..16]))
+    }
+}
+
+fn is_live(found: &Metadata) -> bool {
+    !(found.is_file() || found.is_dir() || found.is_symlink() || is_whiteout(found))
+}
