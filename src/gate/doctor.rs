@@ -29,7 +29,7 @@ try read-only read-only/file
 try proc /proc/self/comm
 try borrowed borrowed/file
 echo "routes $(wc -l < /proc/net/route)"
-echo "overlays $(grep -c "$PWD/borrowed .* - overlay " /proc/self/mountinfo)"
+echo "overlays $(grep -c " / $PWD/borrowed .* - overlay " /proc/self/mountinfo)"
 "#;
 
 pub fn examine(host: &Host, setting: Setting, journal: &mut Journal<'_>) -> Result<()> {

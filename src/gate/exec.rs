@@ -15,7 +15,7 @@ use crate::host::config::Config;
 use crate::host::toolchains::Languages;
 use crate::host::{Host, checkout_around};
 use crate::policy::Class;
-use crate::sandbox::{self, Ending, Fallback, Mount, Source, Streams};
+use crate::sandbox::{Ending, Fallback, Keeper, Mount, Source, Streams};
 use crate::text::shown;
 use crate::workspace::{Borrowed, Form, Lent, Scratch, checkout_changes};
 
@@ -39,6 +39,7 @@ pub fn run(
         "{} is the home folder or above it, and the command could change all of it\nStart from a project's folder.",
         shown(&setting.folder)
     );
+    let keeper = Keeper::spawn(host.identity, setting.access.limits)?;
     let is_project = checkout_around(&setting.folder).is_some_and(|top| !host.holds_home(top));
     let exec = Exec {
         host,
@@ -49,12 +50,12 @@ pub fn run(
         say,
     };
     if is_project {
-        exec.in_repository()
+        exec.in_repository(keeper)
     } else if holds_home {
         say("this is the home folder or above it, so the command gets an empty folder instead");
-        exec.in_folder(None)
+        exec.in_folder(keeper, None)
     } else {
-        exec.in_folder(Some(&setting.folder))
+        exec.in_folder(keeper, Some(&setting.folder))
     }
 }
 
@@ -69,7 +70,7 @@ struct Exec<'a> {
 
 impl Exec<'_> {
     /// The workspace is the checkout as it stands, uncommitted changes too.
-    fn in_repository(&self) -> Result<Executed> {
+    fn in_repository(&self, keeper: Keeper) -> Result<Executed> {
         let Self { host, setting, in_place, ref outfit, .. } = *self;
         let base = Base::current(host, setting)?;
         let (checkout, policy, mut dropped) = (&base.repo.root, &base.policy, base.dropped());
@@ -108,13 +109,13 @@ impl Exec<'_> {
         }
         draft.mounts.push(Mount::new(RULES_FILE, Source::File(rules::text(policy, None, &[]))));
         draft.set("INVIGIL_RULES", RULES_FILE);
-        let ending = self.launch(&mut draft, &command, &base.scratch)?;
+        let ending = self.launch(keeper, &mut draft, &command, &base.scratch)?;
         let discarded = if in_place { tree.touched(&dropped)? } else { Vec::new() };
         Ok(Executed { ending, discarded })
     }
 
     /// With no folder, the command starts in the sandbox's own home.
-    fn in_folder(&self, given: Option<&Path>) -> Result<Executed> {
+    fn in_folder(&self, keeper: Keeper, given: Option<&Path>) -> Result<Executed> {
         let (host, folder) = (self.host, given.unwrap_or(Path::new(HOME)));
         let entries = given.map(fs::read_dir).transpose()?.into_iter().flatten().flatten();
         let packages = entries
@@ -145,7 +146,10 @@ impl Exec<'_> {
             [&host.state, &host.cache].into_iter().filter_map(|path| path.canonicalize().ok());
         let within = own.filter(|path| path.starts_with(folder) && path != folder);
         draft.mounts.extend(within.map(|path| Mount::new(path, Source::Hidden)));
-        Ok(Executed { ending: self.launch(&mut draft, &command, &scratch)?, discarded: Vec::new() })
+        Ok(Executed {
+            ending: self.launch(keeper, &mut draft, &command, &scratch)?,
+            discarded: Vec::new(),
+        })
     }
 
     /// A program that is not found is left for the sandbox to report, as a shell would.
@@ -157,12 +161,18 @@ impl Exec<'_> {
         (confinement, command)
     }
 
-    fn launch(&self, draft: &mut Draft, command: &[OsString], scratch: &Scratch) -> Result<Ending> {
+    fn launch(
+        &self,
+        keeper: Keeper,
+        draft: &mut Draft,
+        command: &[OsString],
+        scratch: &Scratch,
+    ) -> Result<Ending> {
         let Self { host, ref outfit, say, .. } = *self;
         let equipped = outfit.equip(draft, command, None, scratch)?;
         equipped.summary.iter().for_each(|summary| say(summary));
         let streams = Streams { attached: true, log: None };
-        let running = sandbox::start(&draft.plan(host, equipped.command.clone()), streams)?;
+        let running = keeper.start(&draft.plan(host, equipped.command.clone()), streams)?;
         let (ending, sent) = outfit.attend(running, None, 0, |_| {})?;
         if !sent.exchanges.is_empty() {
             say(&sent.usage().to_string());

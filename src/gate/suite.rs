@@ -15,7 +15,7 @@ use crate::policy::{Mode, Span, Suite};
 use crate::record::Journal;
 use crate::runner::{self, Invocation, Job, KIT, OUT, Output, Project, Selection};
 use crate::sandbox::interrupt::Interrupted;
-use crate::sandbox::{self, Ending, Mount, Streams};
+use crate::sandbox::{Ending, Keeper, Mount, Streams};
 use crate::text::{Untrusted, random_hex};
 use crate::workspace::{Folder, Held, View};
 
@@ -85,6 +85,7 @@ impl<'a> Request<'a> {
         journal: &mut Journal<'_>,
     ) -> Result<(Results, Builds, Vec<Folder>)> {
         let is_whole = matches!(only, Selection::All);
+        let keeper = Keeper::spawn(base.host.identity, base.confinement.limits())?;
         let token = token()?;
         let job = Job {
             suite,
@@ -122,7 +123,7 @@ impl<'a> Request<'a> {
             format!("{} {}", self.label, base.policy.prefix(suite)).trim_end_matches([' ', ':']),
         );
         let streams = Streams { attached: false, log: Some(File::create(&log)?) };
-        let (mut running, watch) = sandbox::start_after(&plan, streams, |root| {
+        let (mut running, watch) = keeper.start_after(&plan, streams, |root| {
             tree.watch(&root.join(base.repo.root.strip_prefix("/")?))
         })?;
         let _forwarding = gateway::forward(std::mem::take(&mut running.listeners))?;

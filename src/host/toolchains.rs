@@ -109,6 +109,8 @@ pub struct Toolchains {
     pub site_packages: BTreeSet<PathBuf>,
     /// What is in here is the workspace's business.
     checkout: PathBuf,
+    /// Many programs lead to the same few folders.
+    examined: BTreeMap<PathBuf, bool>,
 }
 
 /// Caches are large and hold other projects' code, so a project gets only its own languages'.
@@ -258,6 +260,15 @@ impl Toolchains {
 
     /// Adds the toolchain that `folder` holds the programs of, if it is one.
     fn add_recognised(&mut self, host: &Host, folder: &Path) -> bool {
+        if let Some(known) = self.examined.get(folder) {
+            return *known;
+        }
+        let is_toolchain = self.examine(host, folder);
+        self.examined.insert(folder.into(), is_toolchain);
+        is_toolchain
+    }
+
+    fn examine(&mut self, host: &Host, folder: &Path) -> bool {
         let Some(Resolved { real, links }) = resolve(folder) else {
             return false;
         };

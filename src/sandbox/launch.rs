@@ -1,6 +1,5 @@
 //! The launcher's side: starts a sandbox and waits for it.
 
-use std::fmt;
 use std::io;
 use std::net::{Shutdown, TcpListener};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
@@ -14,70 +13,20 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use nix::poll::{PollFd, PollFlags, poll};
+use nix::unistd::geteuid;
 
 use super::cgroup::Cgroup;
 use super::channel::{Channel, Notice, Order, Request};
 use super::disk::Disk;
 use super::relay::{Relay, Streams};
-use super::{Breach, Enforced, KEEPER_ARGUMENT, Plan, interrupt};
+use super::{
+    Breach, Ending, Enforced, Identity, KEEPER_ARGUMENT, Limits, NotStarted, Plan, interrupt,
+};
 use crate::text::shown;
 
 /// How long a command has to end by itself after it is signalled.
 const GRACE: Duration = Duration::from_secs(2);
 const TICK_MILLISECONDS: u16 = 50;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Exited(i32),
-    Killed(i32),
-    TimedOut,
-    Breached(Breach),
-    /// Ended through a [`Stopper`].
-    Stopped,
-    /// The launcher got this signal, or the user pressed Ctrl-C on the command's terminal.
-    Interrupted(i32),
-}
-
-impl fmt::Display for Ending {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Exited(status) => write!(out, "exited {status}"),
-            Self::Killed(signal) => write!(out, "was killed by signal {signal}"),
-            Self::TimedOut => write!(out, "ran out of time"),
-            Self::Breached(_) => write!(out, "passed a limit"),
-            Self::Stopped => write!(out, "was stopped"),
-            Self::Interrupted(_) => write!(out, "was interrupted"),
-        }
-    }
-}
-
-/// The sandbox was made, but the command could not be executed in it.
-#[derive(Debug)]
-pub struct NotStarted {
-    program: String,
-    cause: io::Error,
-}
-
-impl NotStarted {
-    pub fn is_missing(&self) -> bool {
-        self.cause.kind() == io::ErrorKind::NotFound
-    }
-}
-
-impl fmt::Display for NotStarted {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "cannot run `{}` in the sandbox: {}", self.program, self.cause)?;
-        if self.is_missing() {
-            write!(
-                out,
-                "\nIf it, or its interpreter, is installed outside the system folders, add --read PATH."
-            )?;
-        }
-        Ok(())
-    }
-}
-
-impl std::error::Error for NotStarted {}
 
 /// Ends a running sandbox from another thread.
 #[derive(Clone, Default)]
@@ -95,68 +44,93 @@ pub struct Running {
     /// One for each port in the plan, in order.
     pub listeners: Vec<TcpListener>,
     pub stopper: Stopper,
-    channel: Channel,
-    keeper: Child,
+    keeper: Keeper,
     relay: Relay,
     disk: Disk,
+}
+
+/// A keeper that waits for its plan. It takes as long to start as a plan takes to make.
+pub struct Keeper {
+    channel: Channel,
+    process: Child,
     cgroup: Option<Cgroup>,
 }
 
 pub fn start(plan: &Plan, streams: Streams) -> Result<Running> {
-    start_after(plan, streams, |_| Ok(())).map(|(running, ())| running)
+    Keeper::spawn(plan.identity, plan.limits)?.start(plan, streams)
 }
 
-/// Once all is mounted, and before the command starts, `prepare` gets a path to the sandbox's root.
-pub fn start_after<T>(
-    plan: &Plan,
-    streams: Streams,
-    prepare: impl FnOnce(&Path) -> Result<T>,
-) -> Result<(Running, T)> {
-    interrupt::check()?;
-    tracing::debug!(directory = ?plan.directory, command = ?plan.command, mounts = ?plan.mounts, "starting a sandbox");
-    let (ours, theirs) = UnixStream::pair()?;
-    let mut command = Command::new("/proc/self/exe");
-    command
-        .arg0("invigil")
-        .arg(KEEPER_ARGUMENT)
-        .env_clear()
-        .current_dir("/")
-        .stdin(OwnedFd::from(theirs))
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    if plan.identity.privileged {
-        command.uid(0);
+impl Keeper {
+    pub fn spawn(identity: Identity, limits: Limits) -> Result<Self> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let mut command = Command::new("/proc/self/exe");
+        command
+            .arg0("invigil")
+            .arg(KEEPER_ARGUMENT)
+            .env_clear()
+            .current_dir("/")
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        // Setting a uid rules out the quick way to spawn.
+        if identity.privileged && !geteuid().is_root() {
+            command.uid(0);
+        }
+        let cgroup = Cgroup::create(limits);
+        let process = command.spawn().context("cannot start the sandbox")?;
+        // The keeper does nothing until it has its order.
+        let cgroup = cgroup.and_then(|cgroup| cgroup.admit(process.id()));
+        Ok(Self { channel: Channel(ours), process, cgroup })
     }
-    let (disk, cgroup) = (Disk::watch(plan), Cgroup::create(plan.limits));
-    let (relay, passed) = Relay::start(streams, plan.limits.log.0)?;
-    let keeper = command.spawn().context("cannot start the sandbox")?;
-    drop(command);
-    // The keeper does nothing until it has its order.
-    let cgroup = cgroup.and_then(|cgroup| cgroup.admit(keeper.id()));
-    let order = Order { plan: plan.clone(), streams: relay.kinds };
-    let mut running = Running {
-        enforced: Enforced::default(),
-        listeners: Vec::new(),
-        stopper: Stopper::default(),
-        channel: Channel(ours),
-        keeper,
-        relay,
-        disk,
-        cgroup,
-    };
-    let sent = running.channel.send(&order, &passed.iter().map(AsFd::as_fd).collect::<Vec<_>>());
-    drop(passed);
-    sent.context("cannot reach the sandbox")?;
-    let root = running.await_ready(plan)?;
-    let prepared = prepare(Path::new(&format!("/proc/self/fd/{}", root.as_raw_fd())))?;
-    drop(root);
-    running.begin(plan)?;
-    Ok((running, prepared))
+
+    pub fn start(self, plan: &Plan, streams: Streams) -> Result<Running> {
+        self.start_after(plan, streams, |_| Ok(())).map(|(running, ())| running)
+    }
+
+    /// Once all is mounted, and before the command starts, `prepare` gets a path to the sandbox's root.
+    pub fn start_after<T>(
+        self,
+        plan: &Plan,
+        streams: Streams,
+        prepare: impl FnOnce(&Path) -> Result<T>,
+    ) -> Result<(Running, T)> {
+        interrupt::check()?;
+        tracing::debug!(directory = ?plan.directory, command = ?plan.command, mounts = ?plan.mounts, "starting a sandbox");
+        let (relay, passed) = Relay::start(streams, plan.limits.log.0)?;
+        let order = Order { plan: plan.clone(), streams: relay.kinds };
+        let sent = self.channel.send(&order, &passed.iter().map(AsFd::as_fd).collect::<Vec<_>>());
+        drop(passed);
+        let mut running = Running {
+            enforced: Enforced::default(),
+            listeners: Vec::new(),
+            stopper: Stopper::default(),
+            keeper: self,
+            relay,
+            disk: Disk::watch(plan),
+        };
+        sent.context("cannot reach the sandbox")?;
+        let root = running.await_ready(plan)?;
+        let prepared = prepare(Path::new(&format!("/proc/self/fd/{}", root.as_raw_fd())))?;
+        drop(root);
+        running.begin(plan)?;
+        Ok((running, prepared))
+    }
+
+    fn end(&mut self) {
+        let _ = self.channel.0.shutdown(Shutdown::Both);
+        let _ = self.process.wait();
+    }
+}
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        self.end();
+    }
 }
 
 impl Running {
     fn await_ready(&mut self, plan: &Plan) -> Result<OwnedFd> {
-        let mut handed = match self.channel.receive()? {
+        let mut handed = match self.keeper.channel.receive()? {
             Some((Notice::Ready, handed)) => handed.into_iter(),
             other => return Err(lost(other.map(|(notice, _)| notice))),
         };
@@ -167,10 +141,10 @@ impl Running {
     }
 
     fn begin(&mut self, plan: &Plan) -> Result<()> {
-        self.channel.send(&Request::Start, &[])?;
-        match self.channel.receive()?.map(|(notice, _)| notice) {
+        self.keeper.channel.send(&Request::Start, &[])?;
+        match self.keeper.channel.receive()?.map(|(notice, _)| notice) {
             Some(Notice::Started(enforced)) => {
-                self.enforced = Enforced { cgroup: self.cgroup.is_some(), ..enforced };
+                self.enforced = Enforced { cgroup: self.keeper.cgroup.is_some(), ..enforced };
                 Ok(())
             }
             Some(Notice::CannotExecute(errno)) => {
@@ -214,12 +188,11 @@ impl Running {
 
     fn breach(&mut self) -> Option<Breach> {
         let log = self.relay.is_log_full().then_some(Breach::Log(self.enforced.limits.log));
-        log.or_else(|| self.cgroup.as_ref()?.breach()).or_else(|| self.disk.breach())
+        log.or_else(|| self.keeper.cgroup.as_ref()?.breach()).or_else(|| self.disk.breach())
     }
 
     fn end(&mut self) {
-        let _ = self.channel.0.shutdown(Shutdown::Both);
-        let _ = self.keeper.wait();
+        self.keeper.end();
         self.relay.finish();
     }
 
@@ -263,11 +236,11 @@ impl Running {
         if let Some(terminal) = self.relay.terminal() {
             terminal.follow_size();
         }
-        let mut watched = [PollFd::new(self.channel.as_fd(), PollFlags::POLLIN)];
+        let mut watched = [PollFd::new(self.keeper.channel.as_fd(), PollFlags::POLLIN)];
         if poll(&mut watched, TICK_MILLISECONDS) != Ok(1) {
             return Ok(None);
         }
-        Ok(match self.channel.receive()?.map(|(notice, _)| notice) {
+        Ok(match self.keeper.channel.receive()?.map(|(notice, _)| notice) {
             Some(Notice::Exited(status)) => Some(Ending::Exited(status)),
             Some(Notice::Killed(libc::SIGINT)) if self.relay.terminal().is_some() => {
                 Some(Ending::Interrupted(libc::SIGINT))
@@ -287,7 +260,7 @@ impl Running {
 
     /// A failure means that init is gone, which the next notice will show.
     fn signal(&self, number: i32) {
-        let _ = self.channel.send(&Request::Signal(number), &[]);
+        let _ = self.keeper.channel.send(&Request::Signal(number), &[]);
     }
 }
 

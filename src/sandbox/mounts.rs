@@ -237,6 +237,6 @@ impl Root {
     }
 }
 
-fn is_folder(file: &OwnedFd) -> io::Result<bool> {
+pub fn is_folder(file: &OwnedFd) -> io::Result<bool> {
     Ok(FileType::from_raw_mode(rustix::fs::fstat(file)?.st_mode).is_dir())
 }

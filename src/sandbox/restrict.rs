@@ -6,7 +6,9 @@ use landlock::{
     ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset,
     RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
 };
+use rustix::fs::{Mode, OFlags};
 
+use super::mounts::is_folder;
 use super::{Mount, Source, sys};
 
 const FILTERS: &[&[seccompiler::sock_filter]] = include!(concat!(env!("OUT_DIR"), "/seccomp.rs"));
@@ -68,12 +70,14 @@ pub fn landlock(mounts: &[Mount], abi: u32) -> Result<()> {
         ruleset.create()?.add_rule(PathBeneath::new(PathFd::new("/")?, AccessFs::ReadDir))?;
     for mount in mounts {
         let mut rights = rights(&mount.source, abi) & AccessFs::from_all(abi);
-        if !mount.at.is_dir() {
+        if rights.is_empty() {
+            continue;
+        }
+        let place = rustix::fs::open(&mount.at, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+        if !is_folder(&place)? {
             rights &= AccessFs::from_file(abi);
         }
-        if !rights.is_empty() {
-            ruleset = ruleset.add_rule(PathBeneath::new(PathFd::new(&mount.at)?, rights))?;
-        }
+        ruleset = ruleset.add_rule(PathBeneath::new(place, rights))?;
     }
     ensure!(
         ruleset.restrict_self()?.ruleset == RulesetStatus::FullyEnforced,

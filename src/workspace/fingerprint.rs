@@ -47,7 +47,7 @@ impl Fingerprint {
 
     fn walk(&mut self, root: &Path, depth: usize, is_whole: bool) -> &mut Self {
         let top = fs::metadata(root).ok();
-        self.stamp(root, top.as_ref());
+        self.stamp(Path::new(""), top.as_ref());
         self.is_unsure |= is_whole && top.as_ref().is_some_and(is_live);
         let mut pending = Vec::from_iter((depth > 0).then(|| (root.to_owned(), 1)));
         while let Some((folder, level)) = pending.pop().filter(|_| !self.is_unsure) {
