@@ -14,6 +14,7 @@ mod init;
 mod judging;
 mod list;
 mod options;
+mod packaging;
 mod progress;
 mod rules;
 mod run;
@@ -70,6 +71,8 @@ enum Command {
     Approve(approve::Arguments),
     /// Remove recorded runs, and what killed runs left behind
     Clean(clean::Arguments),
+    #[command(hide = true)]
+    WritePackagingFiles(packaging::Arguments),
 }
 
 pub fn main() -> u8 {
@@ -95,6 +98,7 @@ pub fn main() -> u8 {
         Command::Apply(arguments) => apply::main(&arguments),
         Command::Approve(arguments) => approve::main(&arguments),
         Command::Clean(arguments) => clean::main(&arguments),
+        Command::WritePackagingFiles(arguments) => packaging::main(&arguments),
     };
     result.unwrap_or_else(|error| {
         complain(&error);
