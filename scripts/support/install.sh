@@ -31,3 +31,19 @@ need_basics() {
         curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path
     fi
 }
+
+# sample_project FOLDER makes a repository of examples/postage, with pytest in its .venv.
+sample_project() (
+    cp -r examples/postage "$1"
+    cd "$1" || exit
+    /usr/bin/python3 -m venv .venv
+    .venv/bin/pip install --quiet --disable-pip-version-check pytest --editable .
+    git init --quiet
+    commit_all "Add postage"
+)
+
+# commit_all MESSAGE commits the current folder, whatever the user's git configuration lacks.
+commit_all() {
+    git add --all
+    git -c user.name=demo -c user.email=demo@example.com commit --quiet --no-gpg-sign -m "$1"
+}

@@ -41,7 +41,9 @@ pub fn main(arguments: &Arguments) -> Result<u8> {
 
 fn write_pages(command: &Command, arguments: &Arguments) -> Result<()> {
     let source = concat!("invigil ", env!("CARGO_PKG_VERSION"));
-    let page = Man::new(command.clone()).date(&arguments.date).source(source);
+    // clap_mangen's own synopsis leaves out the `--` that must come before an agent's command.
+    let usage = command.clone().render_usage().to_string().replace("Usage: ", "");
+    let page = Man::new(command.clone().override_usage(usage)).date(&arguments.date).source(source);
     let mut text = Vec::new();
     page.render(&mut text)?;
     write(&arguments.share.join("man/man1").join(page.get_filename()), &text)?;
