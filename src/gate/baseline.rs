@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::thread;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
@@ -9,7 +10,7 @@ use anyhow::{Result, bail};
 use super::pin::Base;
 use super::recall::{self, Tested};
 use super::suite::{Built, Request};
-use super::{Task, hints};
+use super::{Task, dirty, hints};
 use crate::confine::Builds;
 use crate::judge::baseline::{Baseline, assess};
 use crate::judge::{TestRun, proof};
@@ -30,11 +31,19 @@ pub struct Established {
 pub fn establish(base: &Base<'_>, task: &Task, journal: &mut Journal<'_>) -> Result<Established> {
     journal.begin("baseline");
     let view = base.view();
-    let key = recall::key(base, &task.setting);
+    let key = thread::scope(|scope| {
+        // Finding out takes a sandbox of its own, and none of this thread's time.
+        scope.spawn(|| base.form());
+        recall::key(base, &task.setting)
+    });
     let recalled = key.as_ref().and_then(|key| recall::recall(base, key, journal));
     let is_recalled = recalled.is_some();
-    let Tested { run, mut built, seconds } =
-        recalled.map_or_else(|| test(base, &view, journal), Ok)?;
+    let Tested { run, mut built, seconds } = match recalled {
+        Some(tested) => dirty::refuse_late(base, task).map(|()| tested)?,
+        None => dirty::refuse_during(base, task, |is_cancelled| {
+            test(base, &view, is_cancelled, journal)
+        })?,
+    };
     let summary = run.summary() + if is_recalled { " (remembered)" } else { "" };
     let copies = installed_copies(base, &view, &run);
     let results = match assess(&base.policy, run, &task.must_pass, &copies) {
@@ -64,9 +73,15 @@ pub fn establish(base: &Base<'_>, task: &Task, journal: &mut Journal<'_>) -> Res
         .map_or(Ok(Established { results, held_out, built, seconds }), |reason| Err(reason.into()))
 }
 
-fn test(base: &Base<'_>, view: &View<'_>, journal: &mut Journal<'_>) -> Result<Tested> {
+fn test(
+    base: &Base<'_>,
+    view: &View<'_>,
+    is_cancelled: &dyn Fn() -> bool,
+    journal: &mut Journal<'_>,
+) -> Result<Tested> {
     let began = Instant::now();
-    let (run, built) = Request::all("baseline", view, &[]).run_and_keep(base, journal)?;
+    let request = Request { is_cancelled, ..Request::all("baseline", view, &[]) };
+    let (run, built) = request.run_and_keep(base, journal)?;
     Ok(Tested { run, built, seconds: began.elapsed().as_secs_f64() })
 }
 

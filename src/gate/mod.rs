@@ -4,6 +4,7 @@ pub mod apply;
 mod attempt;
 mod baseline;
 mod benchmark;
+mod dirty;
 pub mod doctor;
 mod elsewhere;
 pub mod exec;

@@ -1,19 +1,18 @@
 //! Step 1: fixes the base commit, the policy and the ignore rules for the whole run.
 
-use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
-use std::thread;
+use std::sync::OnceLock;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::resolve::{read_policy, resolve};
-use super::{Delivery, Origin, Setting, Task, apply, refusal};
+use super::{Delivery, Origin, Setting, Task, apply, dirty, refusal};
 use crate::confine::Confinement;
 use crate::host::Host;
 use crate::host::config::Config;
 use crate::host::toolchains::Languages;
-use crate::judge::{Code, Detail, Reason, Verdict};
-use crate::policy::{Class, Mode, Pattern, Patterns, Policy, is_tool_cache};
+use crate::judge::{Code, Reason, Verdict};
+use crate::policy::{Class, Mode, Pattern, Patterns, Policy};
 use crate::record::{Journal, Store};
 use crate::repo::{PrivateGit, Repo};
 use crate::sandbox::{self, Mount, Source};
@@ -32,7 +31,7 @@ pub struct Base<'a> {
     /// The tests that the agent never sees.
     pub held_out: Vec<PathBuf>,
     bytecode: Vec<PathBuf>,
-    form: OnceCell<Form>,
+    form: OnceLock<Form>,
     ignores: Ignores,
     git: PrivateGit,
     own_files: Vec<PathBuf>,
@@ -43,6 +42,7 @@ pub(super) fn for_task<'a>(
     task: &Task,
     journal: &mut Journal<'_>,
 ) -> Result<Base<'a>> {
+    sandbox::claim_cgroup();
     let setting = &task.setting;
     let repo = Repo::open(host, &setting.folder)?;
     journal.report.repository = Some(shown(&repo.root));
@@ -70,21 +70,10 @@ pub(super) fn for_task<'a>(
     }
     journal.report.base = Some(commit.clone());
 
-    // In a large checkout, `git status` takes as long as all the rest.
-    let must_be_clean = matches!(task.origin, Origin::Agent(_)) && setting.base.is_none();
-    let (base, uncommitted) = thread::scope(|scope| {
-        let status = must_be_clean.then(|| scope.spawn(|| repo.uncommitted()));
-        let base = Base::pin(host, repo.clone(), &commit, &policy_commit, setting);
-        (
-            base,
-            status
-                .map(|status| status.join().unwrap_or_else(|_| Err(anyhow!("git status failed")))),
-        )
-    });
-    let base = base?;
+    let base = Base::pin(host, repo, &commit, &policy_commit, setting)?;
     journal.report.mode = Some(base.policy.mode);
     journal.report.policy = serde_json::to_value(&base.policy)?;
-    base.refuse_if_dirty(&uncommitted.transpose()?.unwrap_or_default())?;
+    dirty::refuse_early(&base, task)?;
     ensure!(
         task.must_pass.is_empty() || base.policy.mode == Mode::Fix,
         "--must-pass names the targets of a fix\nAdd --mode fix."
@@ -190,7 +179,7 @@ impl<'a> Base<'a> {
         Ok(Self {
             held_out,
             bytecode: committed_bytecode(&snapshot),
-            form: OnceCell::new(),
+            form: OnceLock::new(),
             host,
             repo,
             snapshot,
@@ -202,29 +191,6 @@ impl<'a> Base<'a> {
             git,
             own_files,
         })
-    }
-
-    fn refuse_if_dirty(&self, uncommitted: &[(PathBuf, bool)]) -> Result<()> {
-        let is_borrowed =
-            |path: &Path| self.confinement.borrowed.iter().any(|item| path.starts_with(&item.path));
-        let is_litter = |path: &Path| {
-            is_tool_cache(path)
-                || is_borrowed(path)
-                || self.own_files.iter().any(|own| path.starts_with(own))
-        };
-        let changes =
-            uncommitted.iter().filter(|(path, untracked)| !(*untracked && is_litter(path)));
-        let reason =
-            Reason::new(
-                Verdict::NotJudged,
-                Code::DirtyCheckout,
-                "the checkout has uncommitted changes, which the agent would not see",
-            )
-            .about(changes.map(|(path, untracked)| {
-                Detail::path(path, if *untracked { "untracked" } else { "" })
-            }))
-            .remedy("Commit or stash them, or pass --base HEAD to start from the last commit.");
-        reason.if_any().map_or(Ok(()), |reason| Err(reason.into()))
     }
 
     /// The base as agents and ordinary test runs get it.

@@ -38,11 +38,19 @@ pub struct Request<'a> {
     pub warm: &'a [Builds],
     /// A limit below the suites' own.
     pub limit: Option<Duration>,
+    pub is_cancelled: &'a dyn Fn() -> bool,
 }
 
 impl<'a> Request<'a> {
     pub fn all(label: &'a str, view: &'a View<'a>, warm: &'a [Builds]) -> Self {
-        Self { label, view, only: &|_| Some(Selection::All), warm, limit: None }
+        Self {
+            label,
+            view,
+            only: &|_| Some(Selection::All),
+            warm,
+            limit: None,
+            is_cancelled: &|| false,
+        }
     }
 
     pub fn run(&self, base: &Base<'_>, journal: &mut Journal<'_>) -> Result<TestRun> {
@@ -129,7 +137,12 @@ impl<'a> Request<'a> {
         let _forwarding = gateway::forward(std::mem::take(&mut running.listeners))?;
         journal.report.protections = Some(running.enforced.clone());
         let timeout = self.limit.map_or(suite.timeout.0, |limit| limit.min(suite.timeout.0));
-        let ending = running.wait(Some(timeout))?;
+        let stopper = running.stopper.clone();
+        let ending = running.wait_while(Some(timeout), || {
+            if (self.is_cancelled)() {
+                stopper.stop();
+            }
+        })?;
         if let Ending::Interrupted(signal) = ending {
             bail!(Interrupted(signal));
         }

@@ -125,7 +125,8 @@ fn only_adds_snapshots(change: &Change) -> bool {
 }
 
 pub fn is_prose(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ["md", "rst", "txt"].iter().any(|known| ending == *known))
+    let name = path.as_os_str().as_bytes();
+    [".md", ".rst", ".txt"].iter().any(|ending| name.ends_with(ending.as_bytes()))
 }
 
 /// Whether a `>>>` session or a block of Rust, in prose, is no longer there word for word.

@@ -76,8 +76,8 @@ impl Repo {
         differing(self.git(["diff-tree", "-r"]), &[from, to])
     }
 
-    /// Writes the files of `difference` into `folder`, and into `index` what it makes of `old_index`.
-    pub fn export_step(
+    /// Writes into `index` what `difference` makes of `old_index`, which is that of `old_commit`.
+    pub fn advance_index(
         &self,
         old_commit: &str,
         old_index: &Path,
@@ -85,23 +85,33 @@ impl Repo {
         folder: &Path,
         index: &Path,
     ) -> Result<()> {
-        let git = || self.git_aside(index, folder);
-        let mut lines: Vec<(&PathBuf, &Option<Entry>)> = difference.iter().collect();
-        // Deletions first, since a file may be making way for a folder, or the reverse.
-        lines.sort_by_key(|(_, entry)| entry.is_some());
-        let zeroes = "0".repeat(old_commit.len());
-        let line = |(path, entry): (&PathBuf, &Option<Entry>)| {
-            let (mode, object) =
-                entry.as_ref().map_or((0, &zeroes), |new| (new.kind.git_mode(), &new.object));
-            [format!("{mode:o} {object}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
-        };
         fs::copy(old_index, index)?;
-        git()
-            .args(["update-index", "-z", "--index-info"])
-            .input(lines.into_iter().flat_map(line).collect())
-            .output()?;
-        check_out(git(), difference)?;
+        stage(self.git_aside(index, folder), difference, old_commit.len())?;
         self.excuse_filtered(index, folder, present(difference))
+    }
+
+    /// Writes the files of `difference` into `folder`, by the attributes that `commit` has.
+    /// `attributes` are its `.gitattributes` files, and `index` is a path to use.
+    pub fn export_files(
+        &self,
+        commit: &str,
+        attributes: &[&Path],
+        difference: &Difference,
+        folder: &Path,
+        index: &Path,
+    ) -> Result<()> {
+        let git = || self.git_aside(index, folder);
+        let wanted: BTreeSet<&Path> = present(difference).flat_map(Path::ancestors).collect();
+        let above = attributes
+            .iter()
+            .filter(|file| file.parent().is_some_and(|folder| wanted.contains(folder)));
+        let above: Vec<&&Path> = above.collect();
+        if !above.is_empty() {
+            let entries = git().args(["ls-tree", "-z", commit, "--"]).args(above).output()?;
+            git().args(["update-index", "-z", "--index-info"]).input(entries).output()?;
+        }
+        stage(git(), difference, commit.len())?;
+        check_out(git(), difference)
     }
 
     /// Marks, in `index`, those of `paths` that pass through one of the user's filters. A sandbox
@@ -187,6 +197,20 @@ fn export_difference(git: &dyn Fn() -> Git, base: &str) -> Result<Difference> {
 
 fn present(difference: &Difference) -> impl Iterator<Item = &Path> {
     difference.iter().filter(|(_, entry)| entry.is_some()).map(|(path, _)| path.as_path())
+}
+
+fn stage(git: Git, difference: &Difference, id_length: usize) -> Result<()> {
+    let mut lines: Vec<(&PathBuf, &Option<Entry>)> = difference.iter().collect();
+    // Deletions first, since a file may be making way for a folder, or the reverse.
+    lines.sort_by_key(|(_, entry)| entry.is_some());
+    let zeroes = "0".repeat(id_length);
+    let line = |(path, entry): (&PathBuf, &Option<Entry>)| {
+        let (mode, object) =
+            entry.as_ref().map_or((0, &zeroes), |new| (new.kind.git_mode(), &new.object));
+        [format!("{mode:o} {object}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
+    };
+    let input = lines.into_iter().flat_map(line).collect();
+    git.args(["update-index", "-z", "--index-info"]).input(input).output().map(drop)
 }
 
 fn check_out(git: Git, difference: &Difference) -> Result<()> {

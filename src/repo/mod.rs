@@ -161,11 +161,14 @@ impl Repo {
     }
 
     /// What `git status` lists, each with whether it is untracked.
-    pub fn uncommitted(&self) -> Result<Vec<(PathBuf, bool)>> {
+    pub fn uncommitted(&self, in_background: bool) -> Result<Vec<(PathBuf, bool)>> {
+        // git would otherwise start twenty threads, and take the cores from what is being waited for.
+        let one_thread = if in_background { &["-c", "core.preloadIndex=false"][..] } else { &[] };
         // Another run's patch is then either all there or not at all.
         let _lock = self.lock()?;
         let status = self
-            .git([
+            .git(one_thread)
+            .args([
                 "status",
                 "--porcelain",
                 "-z",
@@ -181,9 +184,8 @@ impl Repo {
 
     /// Tracked files that a sparse checkout leaves out on purpose.
     pub fn left_out(&self) -> Result<Vec<PathBuf>> {
-        if self.git(["config", "--bool", "core.sparseCheckout"]).text().ok().as_deref()
-            != Some("true")
-        {
+        let as_flag = |_| self.git(["config", "--bool", "core.sparseCheckout"]).text().ok();
+        if self.setting("core.sparseCheckout").and_then(as_flag).as_deref() != Some("true") {
             return Ok(Vec::new());
         }
         let listing = self.git(["ls-files", "-t", "-z"]).output()?;

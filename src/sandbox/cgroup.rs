@@ -45,10 +45,17 @@ fn delegated() -> Option<PathBuf> {
     Some(folder)
 }
 
+static PARENT: LazyLock<Option<PathBuf>> = LazyLock::new(delegated);
+
+/// It takes being alone in the cgroup, so a launcher that will have other processes running when
+/// its first sandbox starts must call this before them.
+pub fn claim_cgroup() {
+    LazyLock::force(&PARENT);
+}
+
 impl Cgroup {
-    /// Must come before the keeper is started, while invigil is alone in its cgroup.
+    /// Must come before the keeper is started.
     pub fn create(limits: Limits) -> Option<Self> {
-        static PARENT: LazyLock<Option<PathBuf>> = LazyLock::new(delegated);
         let folder = PARENT.as_ref()?.join(format!("sandbox-{}", crate::text::random_hex(4).ok()?));
         fs::create_dir(&folder).ok()?;
         let group = Self { folder, limits };

@@ -30,6 +30,7 @@ mod sys;
 mod terminal;
 mod throwaway;
 
+pub use cgroup::claim_cgroup;
 pub use ending::{Ending, NotStarted};
 pub use identity::{Identity, with_starters_access};
 pub use keeper::{KEEPER_ARGUMENT, keep};

@@ -3,9 +3,10 @@
 //! One commit is kept whole. A commit near it is a step: a layer of only what differs.
 
 use std::path::Path;
+use std::thread;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::layer::{Layer, white_out};
 use super::listing::Listing;
@@ -16,6 +17,7 @@ use crate::repo::{Difference, Repo};
 
 /// A smaller repository is copied in no time, and a copy has none of an overlay's quirks.
 const FEWEST_FILES: usize = 1000;
+const ATTRIBUTES: &str = ".gitattributes";
 const MOST_PER_CHECKOUT: usize = 2;
 const MOST_IN_ALL: usize = 16;
 const MOST_STEPS: usize = 8;
@@ -88,8 +90,7 @@ impl Cache<'_> {
                     if !is_a_step(&old, &difference) {
                         return Ok(Found::TooFar);
                     }
-                    let listing = old.with(&difference);
-                    let Some(step) = self.step(&whole, &listing, &difference)? else {
+                    let Some((listing, step)) = self.step(&whole, &old, &difference)? else {
                         return Ok(Found::TooFar);
                     };
                     let step = step.shelve(&steps, self.commit, &listing, self.scratch)?;
@@ -117,23 +118,33 @@ impl Cache<'_> {
     fn step(
         &self,
         whole: &Layer,
-        listing: &Listing,
+        old: &Listing,
         difference: &Difference,
-    ) -> Result<Option<Layer>> {
-        let step = Layer::new(self.scratch)?;
-        self.repo.export_step(
-            self.from,
-            &whole.index(),
-            difference,
-            &step.files(),
-            &step.index(),
-        )?;
+    ) -> Result<Option<(Listing, Layer)>> {
+        let (repo, step) = (self.repo, Layer::new(self.scratch)?);
+        let (files, index) = (step.files(), step.index());
+        // The index takes as long as all the rest, being as large as the repository.
+        let listing = thread::scope(|scope| {
+            let indexed = scope.spawn(|| {
+                repo.advance_index(self.from, &whole.index(), difference, &files, &index)
+            });
+            let attributes: Vec<&Path> = old.files_named(ATTRIBUTES).collect();
+            repo.export_files(
+                self.commit,
+                &attributes,
+                difference,
+                &files,
+                &self.scratch.path("index"),
+            )?;
+            let listing = old.with(difference);
+            indexed.join().map_err(|_| anyhow!("cannot write git's index"))?.map(|()| listing)
+        })?;
         let is_file = |path: &Path| listing.kind(path).is_some();
         let mut gone = difference.iter().filter(|(_, entry)| entry.is_none());
         let hidden = gone.try_for_each(|(path, _)| {
-            white_out(&step.files(), path, |path| listing.has_folder(path), is_file)
+            white_out(&files, path, |path| listing.has_folder(path), is_file)
         });
-        Ok(hidden.is_ok().then_some(step))
+        Ok(hidden.is_ok().then_some((listing, step)))
     }
 }
 
@@ -142,6 +153,6 @@ fn is_a_step(old: &Listing, difference: &Difference) -> bool {
     difference.len() <= (old.len() / 20).max(500)
         && difference.iter().all(|(path, new)| {
             let kinds = [old.kind(path), new.as_ref().map(|entry| entry.kind)];
-            !path.ends_with(".gitattributes") && !kinds.contains(&Some(Kind::Submodule))
+            !path.ends_with(ATTRIBUTES) && !kinds.contains(&Some(Kind::Submodule))
         })
 }

@@ -131,6 +131,20 @@ impl Listing {
         self.span(path).map(|index| self.entry(index))
     }
 
+    /// Files and links, by a search of the bytes themselves.
+    pub fn files_named(&self, name: &str) -> impl Iterator<Item = &Path> {
+        let ending = [name.as_bytes(), b"\0"].concat();
+        let found: Vec<usize> = memchr::memmem::find_iter(&self.bytes, &ending).collect();
+        let ending_at = move |end: usize| {
+            self.entries.binary_search_by_key(&end, |text| text.end as usize).ok()
+        };
+        let entries = found.into_iter().filter_map(move |start| ending_at(start + name.len()));
+        let entries = entries.map(|index| self.entry(index));
+        entries
+            .filter(move |(path, kind)| *kind != Kind::Submodule && path.ends_with(name))
+            .map(|(path, _)| path)
+    }
+
     pub fn folders(&self) -> impl Iterator<Item = &Path> {
         self.folders.iter().map(|text| self.path(text))
     }
@@ -189,6 +203,8 @@ pub(super) mod tests {
             prop_assert_eq!(listing.kind(path), commit.get(path).map(|entry| entry.kind));
             let below = commit.keys().filter(|other| other.starts_with(path));
             prop_assert!(listing.below(path).map(|(path, _)| path).eq(below));
+            let named = commit.keys().filter(|path| path.ends_with("b"));
+            prop_assert!(listing.files_named("b").eq(named));
             let parents = commit.keys().flat_map(|path| path.ancestors().skip(1));
             let folders: BTreeSet<&Path> = parents.chain([Path::new("")]).collect();
             prop_assert!(listing.folders().eq(folders));

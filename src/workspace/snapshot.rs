@@ -93,9 +93,7 @@ impl Snapshot {
     }
 
     pub fn files_named(&self, name: &str) -> impl Iterator<Item = &Path> {
-        let ends =
-            move |path: &Path| path.as_os_str().as_encoded_bytes().ends_with(name.as_bytes());
-        self.files().filter(move |path| ends(path) && path.ends_with(name))
+        self.listing.files_named(name)
     }
 
     /// Looks only where the patterns could match.

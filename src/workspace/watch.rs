@@ -35,7 +35,7 @@ struct Queue {
 }
 
 impl Queue {
-    fn new(root: &Path, folders: &BTreeSet<&Path>, events: AddWatchFlags) -> nix::Result<Self> {
+    fn new(root: &Path, folders: &BTreeSet<PathBuf>, events: AddWatchFlags) -> nix::Result<Self> {
         let init = || Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK);
         // All of a user's runs share 128 queues by default, and each frees its own before long.
         let mut tries = (0..600).map(|_| init()).inspect(|made| {
@@ -45,9 +45,8 @@ impl Queue {
         });
         let inotify =
             tries.find(|made| !matches!(made, Err(Errno::EMFILE))).unwrap_or(Err(Errno::EMFILE))?;
-        let watch = |folder: &&Path| {
-            Ok((inotify.add_watch(&root.join(folder), events)?, folder.to_path_buf()))
-        };
+        let watch =
+            |folder: &PathBuf| Ok((inotify.add_watch(&root.join(folder), events)?, folder.clone()));
         Ok(Self { folders: folders.iter().map(watch).collect::<nix::Result<_>>()?, inotify })
     }
 
@@ -71,9 +70,13 @@ impl Queue {
 }
 
 impl Watch {
-    pub fn start(root: &Path, folders: BTreeSet<&Path>) -> Result<Self> {
-        let opens = Queue::new(root, &folders, AddWatchFlags::IN_OPEN).context(REMEDY)?;
-        let moves = Queue::new(root, &folders, AddWatchFlags::IN_MOVE_SELF).context(REMEDY)?;
+    pub fn start(
+        root: &Path,
+        read: &BTreeSet<PathBuf>,
+        movable: &BTreeSet<PathBuf>,
+    ) -> Result<Self> {
+        let opens = Queue::new(root, read, AddWatchFlags::IN_OPEN).context(REMEDY)?;
+        let moves = Queue::new(root, movable, AddWatchFlags::IN_MOVE_SELF).context(REMEDY)?;
         let (stopped, stop) = io::pipe()?;
         Ok(Self { stop, thread: thread::spawn(move || collect(opens, moves, &stopped)) })
     }

@@ -1,5 +1,6 @@
 //! The real binary, on the real kernel, with real git and real test runners.
 
+mod baselines;
 mod bench;
 mod bench_resume;
 mod bench_tokens;
@@ -13,6 +14,7 @@ mod exec;
 mod gateway;
 mod hosts;
 mod languages;
+mod large;
 mod limits;
 mod machines;
 mod modes;

@@ -87,7 +87,10 @@ class Plugin:
                 place = {"path": last.path.with_name(name)}
             else:
                 place = {"fspath": last.fspath.new(basename=name)}
-            items.extend(session.genitems(PlantedModule.from_parent(session, **place)))
+            for item in session.genitems(PlantedModule.from_parent(session, **place)):
+                # Drawing a traceback that nobody sees would take longer than all the rest.
+                item.repr_failure = lambda *_, **__: "planted by invigil"
+                items.append(item)
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:

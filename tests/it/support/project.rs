@@ -96,6 +96,12 @@ impl Project {
         ])
     }
 
+    /// Adds enough files for the snapshot to be cached, and its trees to be overlays.
+    pub fn enlarged(self) -> Self {
+        self.change("mkdir data; cd data; seq 1000 | xargs touch");
+        self
+    }
+
     /// From here on, everything belongs to an ordinary user and is run by them.
     pub fn become_user(&mut self, uid: u32) {
         self.give_to(uid);
