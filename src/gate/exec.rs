@@ -17,7 +17,7 @@ use crate::host::{Host, checkout_around};
 use crate::policy::Class;
 use crate::sandbox::{Ending, Fallback, Keeper, Mount, Source, Streams};
 use crate::text::shown;
-use crate::workspace::{Borrowed, Form, Lent, Scratch, checkout_changes};
+use crate::workspace::{Borrowed, Form, Lent, Materials, Scratch, Tree, checkout_changes};
 
 pub struct Executed {
     pub ending: Ending,
@@ -82,9 +82,11 @@ impl Exec<'_> {
             changes.iter().filter(|change| policy.paths.class(&change.path) != Class::HeldOut);
         // Mounts are made from an in-place tree's own files, and a build goes by their times.
         let builds = base.confinement.borrowed.iter().any(|item| item.lent == Lent::BuildOutput);
-        let is_overlay = !in_place && !builds && base.form() == Form::Overlay;
-        let tree = base
-            .tree_as(if is_overlay { Form::Overlay } else { Form::Twin }, base.view().with(open))?;
+        let form = if in_place || builds { Form::Copy } else { base.form() };
+        let tree = Tree::create(
+            base.view().with(open),
+            &Materials { keeps_times: true, ..base.materials(form) },
+        )?;
         tree.refresh_index(&base.scratch)?;
 
         let (confinement, command) = self.admitted(base.confinement.clone());

@@ -212,17 +212,20 @@ impl<'a> Base<'a> {
         })
     }
 
-    pub fn tree<'v>(&self, view: View<'v>) -> Result<Tree<'v>> {
-        self.tree_as(self.form(), view)
+    pub fn materials(&self, form: Form) -> Materials<'_> {
+        let Self { git, repo, confinement, scratch, .. } = self;
+        Materials {
+            form,
+            keeps_times: false,
+            git,
+            checkout: &repo.root,
+            borrowed: &confinement.borrowed,
+            scratch,
+        }
     }
 
-    pub fn tree_as<'v>(&self, form: Form, view: View<'v>) -> Result<Tree<'v>> {
-        let Self { git, repo, confinement, scratch, .. } = self;
-        Tree::create(
-            view,
-            form,
-            &Materials { git, checkout: &repo.root, borrowed: &confinement.borrowed, scratch },
-        )
+    pub fn tree<'v>(&self, view: View<'v>) -> Result<Tree<'v>> {
+        Tree::create(view, &self.materials(self.form()))
     }
 
     pub fn dropped(&self) -> Dropped<'_> {

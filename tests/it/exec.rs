@@ -90,10 +90,12 @@ fn the_python_behind_an_environment_is_found_wherever_it_is() {
 
 #[test]
 fn what_the_checkout_has_built_stays_fresh() {
-    let project = Project::python();
-    project.sh("touch -d 2020-01-01 src/postage/*.py; .venv/bin/python -c 'import postage.price'
+    for project in [Project::python(), Project::python().enlarged()] {
+        project
+            .sh("touch -d 2020-01-01 src/postage/*.py; .venv/bin/python -c 'import postage.price'
                 touch src/postage/__pycache__/secret.cpython-311.pyc");
-    let look = "stat -c %y src/postage/price.py; .venv/bin/python -vc 'import postage.price' 2>&1 | grep 'price.*matches'";
-    assert_eq!(project.exec(&[], look).expect(0).stdout, project.sh(look));
-    project.exec(&[], "ls src/postage/__pycache__").expect(0).never_says("secret");
+        let look = "stat -c %y src/postage/price.py; .venv/bin/python -vc 'import postage.price' 2>&1 | grep 'price.*matches'";
+        assert_eq!(project.exec(&[], look).expect(0).stdout, project.sh(look));
+        project.exec(&[], "ls src/postage/__pycache__").expect(0).never_says("secret");
+    }
 }

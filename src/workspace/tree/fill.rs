@@ -27,10 +27,10 @@ impl Tree<'_> {
             materials.borrowed.iter().filter(|item| is_free(&item.path)).collect();
         match self.form {
             Form::Overlay => self.write_difference(&borrowed)?,
-            Form::Copy | Form::Twin => self.write_all()?,
+            Form::Copy => self.write_all()?,
         }
         self.add_borrowed(&borrowed, materials.checkout)?;
-        if self.form == Form::Twin {
+        if materials.keeps_times {
             self.add_bytecode(materials.checkout)?;
         }
         self.add_git(materials)
@@ -102,14 +102,19 @@ impl Tree<'_> {
             }
             for entry in fs::read_dir(from).into_iter().flatten().flatten() {
                 let path = cache.join(entry.file_name());
-                let module = path.file_prefix().map(|name| folder.join(name).with_extension("py"));
+                let module =
+                    folder.join(path.file_prefix().unwrap_or_default()).with_extension("py");
                 if entry.file_type()?.is_file()
                     && path.extension().is_some_and(|ending| ending == "pyc")
-                    && module.is_some_and(|module| self.view.has_file(&module))
+                    && self.view.has_file(&module)
                     && !self.view.snapshot.has_file(&path)
                     && let Ok(mut file) = File::open(entry.path())
                 {
                     put(&self.files.join(path), Kind::File, &mut file)?;
+                    // In an overlay it would have the snapshot's time, and so not match.
+                    if fs::symlink_metadata(self.files.join(&module)).is_err() {
+                        self.write(&module)?;
+                    }
                 }
             }
         }

@@ -34,16 +34,16 @@ fn stamp(found: &Metadata) -> Stamp {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
-    /// Every file is new, and so newer than any build of it.
     Copy,
-    /// A copy whose files are as old as the checkout's, so that the checkout's builds stay fresh.
-    Twin,
     /// Only what differs from the snapshot is written.
     Overlay,
 }
 
-/// What all the trees of one run are made with.
 pub struct Materials<'a> {
+    pub form: Form,
+    /// Files are as old as the checkout's, so that what it has built stays fresh. Otherwise each that
+    /// is written is newer than any build of it.
+    pub keeps_times: bool,
     pub git: &'a PrivateGit,
     pub checkout: &'a Path,
     pub borrowed: &'a [Borrowed],
@@ -60,8 +60,8 @@ pub struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    pub fn create(view: View<'a>, form: Form, materials: &Materials<'_>) -> Result<Self> {
-        let folder = materials.scratch.folder("tree")?;
+    pub fn create(view: View<'a>, materials: &Materials<'_>) -> Result<Self> {
+        let (form, folder) = (materials.form, materials.scratch.folder("tree")?);
         let files = if form == Form::Overlay { folder.join(UPPER) } else { folder.to_path_buf() };
         fs::create_dir_all(&files)?;
         let mut tree = Self { files, view, folder, form, stamps: HashMap::new() };
@@ -74,7 +74,7 @@ impl<'a> Tree<'a> {
     fn seal(&mut self, materials: &Materials<'_>) -> Result<()> {
         let root = &self.files;
         let finish = |path: &Path| {
-            if self.form == Form::Twin && !path.starts_with(".git") {
+            if materials.keeps_times && !path.starts_with(".git") {
                 copy_time(&materials.checkout.join(path), &root.join(path))?;
             }
             materials.scratch.give(&root.join(path))
