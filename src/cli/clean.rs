@@ -14,10 +14,10 @@ use crate::workspace::{Scratch, Shelf};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Every repository's runs, not just this one's
+    /// Every repository's, not just this one's
     #[arg(long)]
     all: bool,
-    /// Only runs that started longer ago than this, such as 30d
+    /// Only what was started or last used longer ago than this, such as 30d
     #[arg(long, value_name = "TIME")]
     older_than: Option<Span>,
 }

@@ -69,7 +69,7 @@ enum Command {
     Apply(apply::Arguments),
     /// Record that you approve a patch that needs review
     Approve(approve::Arguments),
-    /// Remove recorded runs, and what killed runs left behind
+    /// Remove recorded runs, cached snapshots and baselines, and what killed runs left behind
     Clean(clean::Arguments),
     #[command(hide = true)]
     WritePackagingFiles(packaging::Arguments),

@@ -3,11 +3,12 @@
 //! In a large one `git status` takes longer than all else that the gate does, so there it runs
 //! beside the baseline.
 
+use std::panic::resume_unwind;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::pin::Base;
 use super::{Origin, Task};
@@ -46,7 +47,7 @@ pub fn refuse_during<T>(
             refuse(base, true).inspect_err(|_| is_refused.store(true, Ordering::Relaxed))
         });
         let done = work(&|| is_refused.load(Ordering::Relaxed));
-        check.join().map_err(|_| anyhow!("the look at the checkout failed"))?.and(done)
+        check.join().unwrap_or_else(|panic| resume_unwind(panic)).and(done)
     })
 }
 

@@ -1,7 +1,9 @@
 //! Step 1: fixes the base commit, the policy and the ignore rules for the whole run.
 
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::thread;
 
 use anyhow::{Result, bail, ensure};
 
@@ -128,11 +130,7 @@ impl<'a> Base<'a> {
             private.extend(benchmark.hidden.iter().map(PathBuf::as_path));
         }
         let ignores = Ignores::pin(&snapshot, &repo.excludes())?;
-        let in_checkout = |path: &PathBuf| {
-            let full = std::path::absolute(path).ok()?;
-            let real = full.parent()?.canonicalize().ok()?.join(full.file_name()?);
-            real.strip_prefix(&repo.root).ok().map(Path::to_owned)
-        };
+        let in_checkout = |path: &PathBuf| in_checkout(&repo, path);
         let own_files = setting
             .own_files
             .iter()
@@ -141,13 +139,19 @@ impl<'a> Base<'a> {
             .filter_map(in_checkout)
             .collect();
 
-        let mut policy = resolve(&file, &snapshot, setting.policy.as_ref().and_then(in_checkout))
-            .map_err(bad_policy)?;
+        let own_policy = setting.policy.as_ref().and_then(in_checkout);
+        let listed = file.paths.borrow.clone().map(Patterns::new).transpose()?;
+        let asked = access.inside(&repo.root);
+        // Each goes through every name in the repository.
+        let (policy, borrowed) = thread::scope(|scope| {
+            let borrowed = scope.spawn(|| {
+                workspace::borrow(&repo.root, &snapshot, &ignores, listed.as_ref(), &asked)
+            });
+            (resolve(&file, &snapshot, own_policy), borrowed.join())
+        });
+        let mut policy = policy.map_err(bad_policy)?;
+        let borrowed = borrowed.unwrap_or_else(|panic| resume_unwind(panic)).map_err(bad_policy)?;
         policy.mode = setting.mode.unwrap_or(policy.mode);
-        let listed = file.paths.borrow.is_some().then_some(&policy.paths.borrow);
-        let borrowed =
-            workspace::borrow(&repo.root, &snapshot, &ignores, listed, &access.inside(&repo.root))
-                .map_err(bad_policy)?;
         if listed.is_none() {
             policy.paths.borrow =
                 Patterns::new(borrowed.iter().map(|item| Pattern::literal(&item.path)).collect())?;
@@ -168,13 +172,7 @@ impl<'a> Base<'a> {
         } else {
             repo.private_with_history(commit, scratch.path("git"))?
         };
-        for (inside, folder) in &git.objects {
-            // `info` lists other object folders by paths that the sandbox lacks.
-            confinement.mounts.extend([
-                Mount::owned(inside, folder, false),
-                Mount::new(inside.join("info"), Source::Hidden),
-            ]);
-        }
+        confinement.mounts.extend(object_mounts(&git));
         let forwarded = setting.gateway.forwarded.iter().copied().collect();
         Ok(Self {
             held_out,
@@ -235,6 +233,20 @@ impl<'a> Base<'a> {
             paths: borrowed.chain(&self.own_files).cloned().collect(),
         }
     }
+}
+
+/// The path from the checkout's root, if it is in there. It need not exist.
+fn in_checkout(repo: &Repo, path: &Path) -> Option<PathBuf> {
+    let full = std::path::absolute(path).ok()?;
+    let real = full.parent()?.canonicalize().ok()?.join(full.file_name()?);
+    real.strip_prefix(&repo.root).ok().map(Path::to_owned)
+}
+
+fn object_mounts(git: &PrivateGit) -> impl Iterator<Item = Mount> {
+    git.objects.iter().flat_map(|(inside, folder)| {
+        // `info` lists other object folders by paths that the sandbox lacks.
+        [Mount::owned(inside, folder, false), Mount::new(inside.join("info"), Source::Hidden)]
+    })
 }
 
 /// It would run in place of patched source.

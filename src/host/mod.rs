@@ -22,7 +22,7 @@ pub struct Host {
     pub home: PathBuf,
     /// Run records.
     pub state: PathBuf,
-    /// Workspaces, and whatever else can be made again.
+    /// Workspaces, snapshots and remembered baselines, all of which can be made again.
     pub cache: PathBuf,
     pub config_file: PathBuf,
 }

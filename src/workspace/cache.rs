@@ -2,11 +2,12 @@
 //!
 //! One commit is kept whole. A commit near it is a step: a layer of only what differs.
 
+use std::panic::resume_unwind;
 use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::layer::{Layer, white_out};
 use super::listing::Listing;
@@ -137,7 +138,7 @@ impl Cache<'_> {
                 &self.scratch.path("index"),
             )?;
             let listing = old.with(difference);
-            indexed.join().map_err(|_| anyhow!("cannot write git's index"))?.map(|()| listing)
+            indexed.join().unwrap_or_else(|panic| resume_unwind(panic)).map(|()| listing)
         })?;
         let is_file = |path: &Path| listing.kind(path).is_some();
         let mut gone = difference.iter().filter(|(_, entry)| entry.is_none());
