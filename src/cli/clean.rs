@@ -1,5 +1,6 @@
 //! `invigil clean`
 
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
@@ -52,13 +53,15 @@ pub fn main(arguments: &Arguments) -> Result<u8> {
     };
     let abandoned = counted(Scratch::sweep(&host)?, "abandoned workspace");
     let scratch = Scratch::new(&host)?;
-    let own = repo.as_ref().map(|repo| Shelf::prefix(&repo.root));
-    let start = if arguments.all { Some(String::new()) } else { own };
     let (most, idle) =
         arguments.older_than.map_or((0, Duration::ZERO), |limit| (usize::MAX, limit.0));
-    let [snapshots, baselines] =
-        [Shelf::snapshots(&host, &scratch), Shelf::baselines(&host, &scratch)]
-            .map(|shelf| start.as_ref().map_or(0, |start| shelf.trim(start, most, idle)));
+    let clear = |shelf: Shelf<'_>, own: Option<&Path>| {
+        let start = if arguments.all { Some(String::new()) } else { own.map(Shelf::prefix) };
+        start.map_or(0, |start| shelf.trim(&start, most, idle))
+    };
+    let snapshots =
+        clear(Shelf::snapshots(&host, &scratch), repo.as_ref().map(|repo| &*repo.common_dir));
+    let baselines = clear(Shelf::baselines(&host, &scratch), repo.as_ref().map(|repo| &*repo.root));
     Screen::errors().say(format!(
         "Removed {removed} and {abandoned}, and from the cache {} and {}.{hint}",
         counted(snapshots, "snapshot"),

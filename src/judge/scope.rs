@@ -167,10 +167,11 @@ pub fn check(
     };
 
     let oddities = patch.oddities.iter().map(|(path, what)| Detail::path(path, what));
-    let edits = tests
-        .edits
-        .iter()
-        .map(|(path, edit)| Detail::line(path, edit.line, format!("{}: {}", edit.name, edit.why)));
+    let edits = tests.edits.iter().map(|(path, edit)| {
+        // A module's own documentation has no name.
+        let name = if edit.name.is_empty() { "example" } else { &edit.name };
+        Detail::line(path, edit.line, format!("{name}: {}", edit.why))
+    });
     let mut reasons = vec![
         rejected(Code::UnsupportedFile, "the workspace holds something that no patch can carry")
             .about(oddities),

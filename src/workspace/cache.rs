@@ -19,7 +19,7 @@ use crate::repo::{Difference, Repo};
 /// A smaller repository is copied in no time, and a copy has none of an overlay's quirks.
 const FEWEST_FILES: usize = 1000;
 const ATTRIBUTES: &str = ".gitattributes";
-const MOST_PER_CHECKOUT: usize = 2;
+const MOST_PER_REPOSITORY: usize = 2;
 const MOST_IN_ALL: usize = 16;
 const MOST_STEPS: usize = 8;
 const LONGEST_IDLE: Duration = Duration::from_secs(14 * 24 * 3600);
@@ -32,8 +32,9 @@ impl Snapshot {
         let Some(key) = key.finish() else {
             return Self::take(repo, commit, scratch);
         };
-        let (shelf, checkout) = (Shelf::snapshots(host, scratch), Shelf::prefix(&repo.root));
-        let family = format!("{checkout}{key}-");
+        // Linked worktrees share them.
+        let (shelf, own) = (Shelf::snapshots(host, scratch), Shelf::prefix(&repo.common_dir));
+        let family = format!("{own}{key}-");
         for name in shelf.names(&family) {
             if let Some(whole) = Layer::find(&shelf, &name) {
                 let cache = Cache { repo, commit, scratch, from: &name[family.len()..] };
@@ -50,7 +51,7 @@ impl Snapshot {
             repo.excuse_filtered(&snapshot.index(), &snapshot.folder(), snapshot.files())?;
             snapshot.whole =
                 snapshot.whole.shelve(&shelf, &(family + commit), &snapshot.listing, scratch)?;
-            shelf.trim(&checkout, MOST_PER_CHECKOUT, LONGEST_IDLE);
+            shelf.trim(&own, MOST_PER_REPOSITORY, LONGEST_IDLE);
             shelf.trim("", MOST_IN_ALL, LONGEST_IDLE);
         }
         Ok(snapshot)

@@ -44,9 +44,9 @@ impl<'a> Shelf<'a> {
         Self { root, scratch }
     }
 
-    /// How the names of all that is kept for a checkout begin.
-    pub fn prefix(checkout: &Path) -> String {
-        hex(&Sha256::digest(checkout.as_os_str().as_encoded_bytes())[..8]) + "-"
+    /// How the names of all that is kept for a repository begin, by its `.git` or its checkout.
+    pub fn prefix(folder: &Path) -> String {
+        hex(&Sha256::digest(folder.as_os_str().as_encoded_bytes())[..8]) + "-"
     }
 
     /// The names that begin with `start`, the last used first.

@@ -196,13 +196,15 @@ fn a_dirty_checkout_is_refused_without_waiting_for_the_baseline() {
 }
 
 #[test]
-fn runs_at_once_share_one_snapshot() {
+fn runs_at_once_and_linked_worktrees_share_one_snapshot() {
     let project = Project::quick().enlarged();
     for _ in 0..2 {
         let runs: Vec<_> = (0..4).map(|_| project.start(&["--no-apply"], EDIT)).collect();
         runs.into_iter().for_each(|run| _ = run.finish().expect(0));
         project.commit(&[("src/other", "")]);
     }
+    project
+        .sh(&format!("git worktree add -q ../other; cd ../other; $INVIGIL run -- sh -c '{EDIT}'"));
     assert_eq!(snapshots(&project).lines().count(), 1);
     assert_eq!(project.sh("ls ../cache/invigil/work"), "");
 }
