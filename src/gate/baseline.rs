@@ -1,6 +1,8 @@
 //! Step 2: runs the tests on the base. No agent starts on a base that cannot be judged.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
+use std::panic::resume_unwind;
 use std::path::PathBuf;
 use std::thread;
 use std::time::Instant;
@@ -17,7 +19,7 @@ use crate::judge::{TestRun, proof};
 use crate::policy::Class;
 use crate::record::Journal;
 use crate::runner::{self, Selection};
-use crate::workspace::View;
+use crate::workspace::{View, now};
 
 pub struct Established {
     pub results: Baseline,
@@ -31,19 +33,12 @@ pub struct Established {
 pub fn establish(base: &Base<'_>, task: &Task, journal: &mut Journal<'_>) -> Result<Established> {
     journal.begin("baseline");
     let view = base.view();
-    let key = thread::scope(|scope| {
-        // Finding out takes a sandbox of its own, and none of this thread's time.
-        scope.spawn(|| base.form());
-        recall::key(base, &task.setting)
-    });
-    let recalled = key.as_ref().and_then(|key| recall::recall(base, key, journal));
-    let is_recalled = recalled.is_some();
-    let Tested { run, mut built, seconds } = match recalled {
-        Some(tested) => dirty::refuse_late(base, task).map(|()| tested)?,
-        None => dirty::refuse_during(base, task, |is_cancelled| {
-            test(base, &view, is_cancelled, journal)
-        })?,
-    };
+    let (Tested { run, mut built, seconds }, key) = thread::scope(|scope| {
+        // Later steps need these, and now a core is idle.
+        scope.spawn(|| (base.form(), base.test_files()));
+        obtain(base, task, &view, journal)
+    })?;
+    let is_recalled = matches!(key, Key::Recalled);
     let summary = run.summary() + if is_recalled { " (remembered)" } else { "" };
     let copies = installed_copies(base, &view, &run);
     let results = match assess(&base.policy, run, &task.must_pass, &copies) {
@@ -61,7 +56,7 @@ pub fn establish(base: &Base<'_>, task: &Task, journal: &mut Journal<'_>) -> Res
     };
     let targets = results.targets(&base.policy).into_iter();
     journal.report.targets = targets.filter_map(|target| target.test).collect();
-    if let Some(key) = key.filter(|_| !is_recalled) {
+    if let Key::New(Some(key)) = key {
         recall::remember(base, &key, &results.run, seconds, &mut built, journal)?;
     }
     let held_out =
@@ -73,16 +68,36 @@ pub fn establish(base: &Base<'_>, task: &Task, journal: &mut Journal<'_>) -> Res
         .map_or(Ok(Established { results, held_out, built, seconds }), |reason| Err(reason.into()))
 }
 
-fn test(
+enum Key {
+    Recalled,
+    /// What to remember the results by, if they can be.
+    New(Option<String>),
+}
+
+fn obtain(
     base: &Base<'_>,
+    task: &Task,
     view: &View<'_>,
-    is_cancelled: &dyn Fn() -> bool,
     journal: &mut Journal<'_>,
-) -> Result<Tested> {
-    let began = Instant::now();
-    let request = Request { is_cancelled, ..Request::all("baseline", view, &[]) };
-    let (run, built) = request.run_and_keep(base, journal)?;
-    Ok(Tested { run, built, seconds: began.elapsed().as_secs_f64() })
+) -> Result<(Tested, Key)> {
+    let since = now()?;
+    thread::scope(|scope| {
+        let key = scope.spawn(move || recall::key(base, &task.setting, since));
+        let key = LazyCell::new(|| key.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        // A commit that was never tested need not wait for its key.
+        if recall::knows_commit(base)
+            && let Some(tested) = key.as_ref().and_then(|key| recall::recall(base, key, journal))
+        {
+            dirty::refuse_late(base, task)?;
+            return Ok((tested, Key::Recalled));
+        }
+        let began = Instant::now();
+        let (run, built) = dirty::refuse_during(base, task, |is_cancelled| {
+            Request { is_cancelled, ..Request::all("baseline", view, &[]) }
+                .run_and_keep(base, journal)
+        })?;
+        Ok((Tested { run, built, seconds: began.elapsed().as_secs_f64() }, Key::New(key.clone())))
+    })
 }
 
 /// Runs the held-out tests by themselves, if there are any. `view` must have their files.

@@ -34,6 +34,7 @@ pub struct Base<'a> {
     pub held_out: Vec<PathBuf>,
     bytecode: Vec<PathBuf>,
     form: OnceLock<Form>,
+    test_files: OnceLock<Vec<PathBuf>>,
     ignores: Ignores,
     git: PrivateGit,
     own_files: Vec<PathBuf>,
@@ -178,6 +179,7 @@ impl<'a> Base<'a> {
             held_out,
             bytecode: committed_bytecode(&snapshot),
             form: OnceLock::new(),
+            test_files: OnceLock::new(),
             host,
             repo,
             snapshot,
@@ -194,6 +196,15 @@ impl<'a> Base<'a> {
     /// The base as agents and ordinary test runs get it.
     pub fn view(&self) -> View<'_> {
         View::of(&self.snapshot).without(self.held_out.iter().chain(&self.bytecode))
+    }
+
+    /// Those that the agent sees.
+    pub fn test_files(&self) -> &[PathBuf] {
+        self.test_files.get_or_init(|| {
+            let paths = &self.policy.paths;
+            let found = self.snapshot.files_matching(&paths.tests).into_iter();
+            found.filter(|path| paths.class(path) == Class::Tests).map(Into::into).collect()
+        })
     }
 
     /// An overlay wherever it is safe, and the host can mount one.

@@ -17,7 +17,7 @@ use crate::judge::baseline::is_green;
 use crate::judge::{Kind, TestRun};
 use crate::record::Journal;
 use crate::sandbox::WORK;
-use crate::workspace::{Fingerprint, Shelf, remove_tree};
+use crate::workspace::{Fingerprint, Moment, Shelf, remove_tree};
 
 /// Tests also depend on the date, and on what no fingerprint sees.
 const LONGEST: Duration = Duration::from_secs(24 * 3600);
@@ -47,19 +47,28 @@ struct Memory {
 }
 
 /// Stands for everything that could change the baseline. `None` where that cannot be known, and in
-/// a benchmark, whose runs must not differ by which came first.
-pub fn key(base: &Base<'_>, setting: &Setting) -> Option<String> {
+/// a benchmark, whose runs must not differ by which came first. The baseline may have been
+/// running `since` then.
+pub fn key(base: &Base<'_>, setting: &Setting, since: Moment) -> Option<String> {
     if setting.benchmark.is_some() || !base.forwarded.is_empty() {
         return None;
     }
     let (repo, snapshot, mut print) = (&base.repo, &base.snapshot, Fingerprint::of_this_boot());
     let submodules = snapshot.of_kind(|kind| kind == Kind::Submodule);
-    print.outline(Path::new("/proc/self/exe"), 0).value(&base.host.identity);
-    print.value(&(&snapshot.commit, repo.export_settings(), repo.excludes()));
+    print.unchanged_since(since).outline(Path::new("/proc/self/exe"), 0).value(&base.host.identity);
+    print.value(&(repo.export_settings(), repo.excludes()));
     print.value(&Vec::from_iter(submodules.map(|path| repo.has_submodule(path))));
     print.value(&serde_json::to_string(&base.policy).ok()?);
     base.confinement.fingerprint(&mut print);
-    Some(Shelf::prefix(&repo.root) + &print.finish()?)
+    print.finish().map(|hash| family(base) + &hash)
+}
+
+fn family(base: &Base<'_>) -> String {
+    format!("{}{}-", Shelf::prefix(&base.repo.root), base.snapshot.commit)
+}
+
+pub fn knows_commit(base: &Base<'_>) -> bool {
+    !Shelf::baselines(base.host, &base.scratch).names(&family(base)).is_empty()
 }
 
 fn fingerprint(folder: &Path) -> Option<String> {

@@ -7,7 +7,6 @@ use super::pin::Base;
 use super::review;
 use crate::judge::scope::{self, Surroundings, TestChanges};
 use crate::judge::{Kind, Patch, Reason};
-use crate::policy::Class;
 use crate::record::{FileChange, Journal};
 use crate::syntax::{self, Exam, Role};
 use crate::text::counted;
@@ -43,9 +42,7 @@ pub fn check(
 fn exam(base: &Base<'_>, patch: &Patch) -> Exam {
     let (mut exam, view) = (Exam::default(), base.view());
     let name = |path: &Path| path.to_string_lossy().into_owned();
-    let tests = base.snapshot.files_matching(&base.policy.paths.tests).into_iter();
-    for path in tests.filter(|path| view.has(path) && base.policy.paths.class(path) == Class::Tests)
-    {
+    for path in base.test_files() {
         let text = if syntax::is_code(&name(path)) { view.text(path) } else { String::new() };
         exam.read(&name(path), Role::Tests, text.as_bytes());
     }

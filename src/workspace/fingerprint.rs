@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 use std::fs::{self, Metadata};
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -9,6 +10,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::layer::is_whiteout;
+use super::moment::{Moment, changed};
 use crate::text::hex;
 
 /// Past this, looking would cost more than a cached result saves.
@@ -19,6 +21,8 @@ pub struct Fingerprint {
     hasher: Sha256,
     paths: usize,
     is_unsure: bool,
+    /// No file may have been changed within this.
+    quiet: Range<Moment>,
 }
 
 impl Fingerprint {
@@ -28,6 +32,12 @@ impl Fingerprint {
         let mut print = Self { is_unsure: boot.is_err(), ..Self::default() };
         print.value(&boot.ok());
         print
+    }
+
+    /// For files that have been in use since `start`. A far later time comes from another clock.
+    pub fn unchanged_since(&mut self, start: Moment) -> &mut Self {
+        self.quiet = start..(start.0 + 600, 0);
+        self
     }
 
     pub fn value(&mut self, value: &impl Debug) -> &mut Self {
@@ -69,6 +79,7 @@ impl Fingerprint {
         self.hasher.update(name.as_os_str().as_bytes());
         self.hasher.update([0, u8::from(found.is_some())]);
         if let Some(found) = found {
+            self.is_unsure |= self.quiet.contains(&changed(found));
             for number in
                 [found.ino(), found.len(), found.ctime() as u64, found.ctime_nsec() as u64]
             {
@@ -87,4 +98,20 @@ impl Fingerprint {
 
 fn is_live(found: &Metadata) -> bool {
     !(found.is_file() || found.is_dir() || found.is_symlink() || is_whiteout(found))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::workspace::now;
+
+    #[test]
+    fn a_file_that_changed_while_in_use_has_no_fingerprint() {
+        let (folder, start) = (tempfile::tempdir().unwrap(), now().unwrap());
+        fs::write(folder.path().join("file"), "").unwrap();
+        let since =
+            |start| Fingerprint::default().unchanged_since(start).tree(folder.path()).finish();
+        assert!(since(start).is_none());
+        assert!(since((start.0 + 300, 0)).is_some());
+    }
 }

@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use rustix::fs::{CWD, FileType, Mode};
 
 use super::listing::Listing;
+use super::moment::{Moment, changed};
 use super::{Held, Scratch, Shelf, walk};
 use crate::text::shown;
 
@@ -17,13 +18,6 @@ const INDEX: &str = "index";
 const LISTING: &str = "listing";
 /// Holds the time after which nothing in the layer may change.
 const SEAL: &str = "seal";
-
-/// A change time, which only the kernel sets.
-pub type Moment = (i64, i64);
-
-pub fn changed(found: &Metadata) -> Moment {
-    (found.ctime(), found.ctime_nsec())
-}
 
 pub struct Layer {
     pub held: Held,

@@ -10,11 +10,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use nix::time::{ClockId, clock_gettime};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
 
 use super::capture::patch_of;
-use super::layer::{Moment, changed};
+use super::moment::{Moment, changed, now};
 use super::survey::{Ground, Survey, survey};
 use super::{Borrowed, Dropped, Folder, Scratch, View, Watch, walk};
 use crate::judge::scope::is_prose;
@@ -87,12 +86,11 @@ impl<'a> Tree<'a> {
             }
             Ok(true)
         })?;
-        // Change times come from a coarse clock. A write within the same tick would not show.
+        // A write within the same tick of the clock would not show.
         let tracked = self.stamps.iter().filter(|(path, _)| !path.starts_with(".git"));
         let latest = tracked.map(|(_, stamp)| stamp.1).max().unwrap_or_default();
         for _ in 0..20 {
-            let now = clock_gettime(ClockId::CLOCK_REALTIME_COARSE)?;
-            if (now.tv_sec(), now.tv_nsec()) > latest {
+            if now()? > latest {
                 break;
             }
             std::thread::sleep(Duration::from_millis(1));
