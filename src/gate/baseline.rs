@@ -85,18 +85,22 @@ fn obtain(
         let key = scope.spawn(move || recall::key(base, &task.setting, since));
         let key = LazyCell::new(|| key.join().unwrap_or_else(|panic| resume_unwind(panic)));
         // A commit that was never tested need not wait for its key.
-        if recall::knows_commit(base)
-            && let Some(tested) = key.as_ref().and_then(|key| recall::recall(base, key, journal))
-        {
-            dirty::refuse_late(base, task)?;
-            return Ok((tested, Key::Recalled));
-        }
-        let began = Instant::now();
-        let (run, built) = dirty::refuse_during(base, task, |is_cancelled| {
-            Request { is_cancelled, ..Request::all("baseline", view, &[]) }
-                .run_and_keep(base, journal)
-        })?;
-        Ok((Tested { run, built, seconds: began.elapsed().as_secs_f64() }, Key::New(key.clone())))
+        let is_known = recall::knows_commit(base);
+        dirty::refuse_during(base, task, !is_known, |is_cancelled| {
+            if is_known
+                && let Some(tested) =
+                    key.as_ref().and_then(|key| recall::recall(base, key, journal))
+            {
+                return Ok((tested, Key::Recalled));
+            }
+            let began = Instant::now();
+            let request = Request { is_cancelled, ..Request::all("baseline", view, &[]) };
+            let (run, built) = request.run_and_keep(base, journal)?;
+            Ok((
+                Tested { run, built, seconds: began.elapsed().as_secs_f64() },
+                Key::New(key.clone()),
+            ))
+        })
     })
 }
 

@@ -27,15 +27,11 @@ pub fn refuse_early(base: &Base<'_>, task: &Task) -> Result<()> {
     if matters(task) && !is_put_off(base, task) { refuse(base, false) } else { Ok(()) }
 }
 
-/// For a run with no baseline to wait for.
-pub fn refuse_late(base: &Base<'_>, task: &Task) -> Result<()> {
-    if is_put_off(base, task) { refuse(base, false) } else { Ok(()) }
-}
-
 /// `work` is told when the checkout has turned out to be dirty, and should then give up.
 pub fn refuse_during<T>(
     base: &Base<'_>,
     task: &Task,
+    work_is_long: bool,
     work: impl FnOnce(&dyn Fn() -> bool) -> Result<T>,
 ) -> Result<T> {
     if !is_put_off(base, task) {
@@ -44,7 +40,7 @@ pub fn refuse_during<T>(
     let is_refused = AtomicBool::new(false);
     thread::scope(|scope| {
         let check = scope.spawn(|| {
-            refuse(base, true).inspect_err(|_| is_refused.store(true, Ordering::Relaxed))
+            refuse(base, work_is_long).inspect_err(|_| is_refused.store(true, Ordering::Relaxed))
         });
         let done = work(&|| is_refused.load(Ordering::Relaxed));
         check.join().unwrap_or_else(|panic| resume_unwind(panic)).and(done)
