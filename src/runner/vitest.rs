@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::javascript::{self, EXPECTATIONS, must_fail};
 use super::{
-    Detected, Invocation, Job, OUT, Output, Project, Runner, agree, file_name, last_command, npm,
-    starts, with_arguments, words,
+    Detected, Invocation, Job, OUT, Output, Project, Runner, agree, last_command, npm, starts,
+    with_arguments, words,
 };
 use crate::judge::{Case, Outcome, Results, Unloaded};
 
@@ -110,15 +110,8 @@ impl Runner for Vitest {
         let mut plants = javascript::plants(job, |_, _| {
             vec![format!("import * as {name} from \"vitest\";"), test.clone()]
         });
-        // Finding them takes reading every file, and vitest looks for none unless it is told to.
-        let is_configuration = |path: &&Path| file_name(path).starts_with("vite");
-        let mut configuration =
-            job.project.files().filter(is_configuration).map(|path| job.project.view.text(path));
-        let has_in_source =
-            plants.is_empty() || configuration.any(|text| text.contains("includeSource"));
         let in_source = job.project.files().filter(|path| {
-            has_in_source
-                && javascript::is_script(path)
+            javascript::is_script(path)
                 && job.project.view.text(path).contains("if (import.meta.vitest)")
         });
         plants.extend(in_source.map(|path| {
