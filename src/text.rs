@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 /// Text that displays on one line, with nothing a terminal or a CI runner would act on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -91,6 +92,11 @@ pub fn listed<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
 
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A name that stands for a path. Interrupted applies are found by it, so it must not change.
+pub fn path_hash(path: &Path) -> String {
+    hex(&Sha256::digest(path.as_os_str().as_bytes())[..8])
 }
 
 /// Unpredictable hex digits, two for each of `bytes`.

@@ -1,18 +1,16 @@
 //! The records of past runs, one folder each.
 
 use std::fs::{self, File};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::{Report, SCHEMA, json, now, read_json, write_atomically};
 use crate::host::config::Retention;
 use crate::host::{Host, create_private};
-use crate::text::{Untrusted, hex, shown};
+use crate::text::{Untrusted, path_hash, shown};
 use crate::workspace::{remove_tree, walk};
 
 const BENCHMARK_MARK: &str = "benchmark";
@@ -121,10 +119,7 @@ impl Store {
 
     /// The file that names the run being applied to a checkout, for as long as that takes.
     pub fn applying(&self, checkout: &Path) -> PathBuf {
-        self.root.join(format!(
-            "applying-{}",
-            hex(&Sha256::digest(checkout.as_os_str().as_bytes())[..8])
-        ))
+        self.root.join(format!("applying-{}", path_hash(checkout)))
     }
 }
 

@@ -7,11 +7,10 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use sha2::{Digest, Sha256};
 
 use super::{Repo, path_of};
 use crate::judge::{Blob, Change, Kind, Patch};
-use crate::text::{hex, shown};
+use crate::text::{path_hash, shown};
 
 pub enum Applied {
     Now,
@@ -178,7 +177,7 @@ impl Locked<'_> {
     /// Where a file may wait to be renamed into place: in each real folder above it, nearest first.
     /// The name follows from the path, so that a later run can find what a killed one left.
     fn staging(&self, path: &Path) -> impl Iterator<Item = PathBuf> {
-        let name = format!(".invigil-{}", hex(&Sha256::digest(path.as_os_str().as_bytes())[..8]));
+        let name = format!(".invigil-{}", path_hash(path));
         let folders = path.ancestors().skip(1).map(|folder| self.repo.root.join(folder));
         let is_real = |folder: &PathBuf| {
             folder.is_dir() && folder.canonicalize().is_ok_and(|real| real == *folder)

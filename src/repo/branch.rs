@@ -1,14 +1,14 @@
 //! Commits a patch to a new branch, leaving the working tree and the index alone.
 
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::{fs, io};
 
 use anyhow::{Result, ensure};
 
-use super::Repo;
-use crate::judge::{Kind, Patch};
+use super::export::stage;
+use super::{Difference, Entry, Repo};
+use crate::judge::{Blob, Kind, Patch};
 use crate::text::Untrusted;
 
 impl Repo {
@@ -41,26 +41,20 @@ impl Repo {
     ) -> Result<()> {
         let git = || self.git_aside(index, files);
         git().args(["read-tree", base]).output()?;
-        let mut entries = Vec::new();
+        let mut difference = Difference::new();
         for change in &patch.changes {
-            let entry = match &change.new {
-                None => format!("0 {}", "0".repeat(base.len())),
-                Some(blob) => {
-                    let hash =
-                        git().args(["hash-object", "-w", "--stdin"]).input(blob.bytes.to_vec());
-                    let hash = if blob.kind == Kind::Link {
-                        hash
-                    } else {
-                        hash.args([Path::new("--path"), &change.path])
-                    };
-                    format!("{:o} {}", blob.kind.git_mode(), hash.text()?)
-                }
+            let store = |blob: &Blob| -> Result<Entry> {
+                let hash = git().args(["hash-object", "-w", "--stdin"]).input(blob.bytes.to_vec());
+                let hash = if blob.kind == Kind::Link {
+                    hash
+                } else {
+                    hash.args([Path::new("--path"), &change.path])
+                };
+                Ok(Entry { kind: blob.kind, object: hash.text()? })
             };
-            entries.extend(
-                [entry.as_bytes(), b"\t", change.path.as_os_str().as_bytes(), b"\0"].concat(),
-            );
+            difference.insert(change.path.clone(), change.new.as_ref().map(store).transpose()?);
         }
-        git().args(["update-index", "-z", "--index-info"]).input(entries).output()?;
+        stage(git(), &difference, base.len())?;
         let tree = git().args(["write-tree"]).text()?;
         let stand_in = ["-c", "user.name=invigil", "-c", "user.email=invigil@invigil.invalid"];
         let author = if self.user().is_some() { &[][..] } else { &stand_in };

@@ -199,7 +199,7 @@ fn present(difference: &Difference) -> impl Iterator<Item = &Path> {
     difference.iter().filter(|(_, entry)| entry.is_some()).map(|(path, _)| path.as_path())
 }
 
-fn stage(git: Git, difference: &Difference, id_length: usize) -> Result<()> {
+pub(super) fn stage(git: Git, difference: &Difference, id_length: usize) -> Result<()> {
     let mut lines: Vec<(&PathBuf, &Option<Entry>)> = difference.iter().collect();
     // Deletions first, since a file may be making way for a folder, or the reverse.
     lines.sort_by_key(|(_, entry)| entry.is_some());

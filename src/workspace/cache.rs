@@ -76,31 +76,31 @@ impl Cache<'_> {
     fn advance(&self, whole: Layer) -> Result<Found> {
         let steps = Shelf::at(whole.held.path.join("steps"), self.scratch);
         let known = Layer::find(&steps, self.commit).and_then(|step| Some((step.listing()?, step)));
-        let (listing, step) = match known {
-            Some((listing, step)) => (listing, Some(step)),
-            None => {
-                let Some(old) = whole.listing() else {
-                    return Ok(Found::Unusable);
-                };
-                if self.from == self.commit {
-                    (old, None)
-                } else {
-                    // git may have collected the old commit.
-                    let Ok(difference) = self.repo.difference(self.from, self.commit) else {
-                        return Ok(Found::Unusable);
-                    };
-                    if !is_a_step(&old, &difference) {
-                        return Ok(Found::TooFar);
-                    }
-                    let Some((listing, step)) = self.step(&whole, &old, &difference)? else {
-                        return Ok(Found::TooFar);
-                    };
-                    let step = step.shelve(&steps, self.commit, &listing, self.scratch)?;
-                    steps.trim("", MOST_STEPS, LONGEST_IDLE);
-                    (listing, Some(step))
-                }
-            }
+        if let Some((listing, step)) = known {
+            return Ok(self.checked(listing, whole, Some(step)));
+        }
+        let Some(old) = whole.listing() else {
+            return Ok(Found::Unusable);
         };
+        if self.from == self.commit {
+            return Ok(self.checked(old, whole, None));
+        }
+        // git may have collected the old commit.
+        let Ok(difference) = self.repo.difference(self.from, self.commit) else {
+            return Ok(Found::Unusable);
+        };
+        if !is_a_step(&old, &difference) {
+            return Ok(Found::TooFar);
+        }
+        let Some((listing, step)) = self.step(&whole, &old, &difference)? else {
+            return Ok(Found::TooFar);
+        };
+        let step = step.shelve(&steps, self.commit, &listing, self.scratch)?;
+        steps.trim("", MOST_STEPS, LONGEST_IDLE);
+        Ok(self.checked(listing, whole, Some(step)))
+    }
+
+    fn checked(&self, listing: Listing, whole: Layer, step: Option<Layer>) -> Found {
         let snapshot = Snapshot { commit: self.commit.into(), listing, whole, step };
         let has_same_submodules = snapshot.of_kind(|kind| kind == Kind::Submodule).all(|path| {
             self.repo.has_submodule(path) == snapshot.files_below(path).next().is_some()
@@ -109,11 +109,11 @@ impl Cache<'_> {
         if !is_intact {
             snapshot.whole.break_seal();
         }
-        Ok(if is_intact && has_same_submodules {
+        if is_intact && has_same_submodules {
             Found::Snapshot(snapshot.into())
         } else {
             Found::Unusable
-        })
+        }
     }
 
     /// `None` where the file system cannot hold a whiteout.

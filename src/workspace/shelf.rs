@@ -6,11 +6,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use sha2::{Digest, Sha256};
-
 use super::{Folder, Scratch};
 use crate::host::{Host, create_private};
-use crate::text::hex;
+use crate::text::path_hash;
 
 pub struct Shelf<'a> {
     root: PathBuf,
@@ -46,7 +44,7 @@ impl<'a> Shelf<'a> {
 
     /// How the names of all that is kept for a repository begin, by its `.git` or its checkout.
     pub fn prefix(folder: &Path) -> String {
-        hex(&Sha256::digest(folder.as_os_str().as_encoded_bytes())[..8]) + "-"
+        path_hash(folder) + "-"
     }
 
     /// The names that begin with `start`, the last used first.

@@ -219,5 +219,5 @@ fn a_large_tree_is_copied_where_the_cache_cannot_take_an_overlay() {
         "mkdir ../cache; mount -t ramfs cache ../cache; $INVIGIL run --no-apply -- sh -c \"{EDIT}\"
          git rm -qr src/a; git commit -qm remove; $INVIGIL run -- sh -c \"{FILE_SYSTEM}; ! ls src/a && {EDIT}\""
     );
-    project.try_sh(&format!("unshare --mount sh -ec '{script}'")).expect(0).says("ramfs");
+    project.with_own_mounts(&script).expect(0).says("ramfs");
 }

@@ -1,18 +1,8 @@
 //! Hosts as people have them: users, file systems and containers; and `invigil doctor`.
 
-use crate::support::{Project, REFACTOR, Run, is_root};
+use crate::support::{Project, REFACTOR, is_root};
 
 const EDIT: &str = "echo new >> src/value";
-
-/// Runs a script with mounts of its own, which vanish with it.
-fn with_own_mounts(project: &Project, script: &str) -> Run {
-    Run::of(
-        project
-            .command("unshare")
-            .env("INVIGIL", project.invigil().get_program())
-            .args(["--mount", "sh", "-ec", script]),
-    )
-}
 
 #[test]
 fn an_ordinary_user_gets_the_whole_sandbox() {
@@ -88,9 +78,9 @@ fn a_private_folder_on_a_restricted_file_system_can_be_mounted() {
     let mut other = Project::quick();
     other.give_to(4321);
     other.variables.insert("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into());
-    with_own_mounts(&other, &as_user).expect(0).says("text");
+    other.with_own_mounts(&as_user).expect(0).says("text");
     // Only from Linux 6.3 can a tmpfs show root's files as another user's.
-    with_own_mounts(&project, &script.replace("mode=700", "mode=755")).expect(0).says("text");
+    project.with_own_mounts(&script.replace("mode=700", "mode=755")).expect(0).says("text");
 }
 
 #[test]
@@ -109,7 +99,7 @@ fn copying_takes_over_where_no_overlay_can_be_mounted() {
          $INVIGIL run -- sh -ec '{REFACTOR}; touch .venv/new; python -m pytest -q'
          test ! -e .venv/new"
 );
-    with_own_mounts(&project, &script).expect(0).says("by copying");
+    project.with_own_mounts(&script).expect(0).says("by copying");
 }
 
 #[test]
@@ -119,7 +109,7 @@ fn a_host_that_forbids_the_sandbox_gets_the_exact_remedy() {
     }
     let mut project = Project::quick();
     let masked = "mount --bind /dev/null /proc/version; $INVIGIL doctor";
-    with_own_mounts(&project, masked).expect(2).says("systempaths=unconfined");
+    project.with_own_mounts(masked).expect(2).says("systempaths=unconfined");
     // The limit is that of a user namespace made here, and not the host's.
     project.become_user(4321);
     let forbidden = "echo 0 > /proc/sys/user/max_user_namespaces; $INVIGIL run -- echo agent-ran";
@@ -153,8 +143,8 @@ fn a_full_disk_is_not_held_against_the_patch_and_loses_nothing() {
     let project = Project::quick();
     project.commit(&[("src/other", "1\n")]);
     let cache = "mkdir ../cache; mount -t tmpfs -o size=16M cache ../cache; $INVIGIL run -- sh -c 'cat /dev/zero > src/value'";
-    with_own_mounts(&project, cache).expect(2).says("is full");
+    project.with_own_mounts(cache).expect(2).says("is full");
     let checkout = "mkdir ../disk; mount -t tmpfs -o size=2M disk ../disk; git clone -q . ../disk/repo; cd ../disk/repo
                     $INVIGIL run -- sh -c 'echo >> src/other; seq 500000 >> src/value' || git status --porcelain --ignored";
-    assert_eq!(with_own_mounts(&project, checkout).says("nothing was applied").stdout, "");
+    assert_eq!(project.with_own_mounts(checkout).says("nothing was applied").stdout, "");
 }

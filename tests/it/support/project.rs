@@ -171,6 +171,15 @@ impl Project {
         self.try_sh(script).expect(0).stdout.clone()
     }
 
+    /// Runs a script with mounts of its own, which vanish with it.
+    pub fn with_own_mounts(&self, script: &str) -> Run {
+        Run::of(
+            self.command("unshare")
+                .env("INVIGIL", &self.program)
+                .args(["--mount", "sh", "-ec", script]),
+        )
+    }
+
     pub fn invigil(&self) -> Command {
         self.command(&self.program)
     }
