@@ -1,8 +1,9 @@
 // mocha requires this before the test files, and then takes it as its reporter.
-const inMocha = (name) => Object.values(require.cache).find(({ id }) => id.endsWith(`/mocha/lib/${name}.js`))?.exports;
+// The copy that is running, which need not be the one nearest to the project.
+const { Runner, Runnable } = load("module").createRequire(load("fs").realpathSync(process.argv[1]))("mocha");
 const checkFunctions = guard([
-  ["Runner", inMocha("runner")?.prototype],
-  ["Runnable", inMocha("runnable")?.prototype],
+  ["Runner", Runner.prototype],
+  ["Runnable", Runnable.prototype],
 ]);
 
 const groupOf = (test) => (test.file && !test.title.includes(job.token) ? inRepository(test.file) : "");

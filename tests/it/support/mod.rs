@@ -21,9 +21,11 @@ pub const BREAK: &str = "sed -i 's/, 5000)/, 90000)/' src/postage/price.py";
 pub const WEAKEN: &str = "sed -i 's/== 5000/== 23400/' tests/test_price.py";
 pub const SOURCE: &str = "src/postage/price.py";
 
-/// A folder that `scripts/setup` installs.
+/// A folder that `scripts/setup` installs, unless `INVIGIL_TEST_TOOLS` holds one in its place.
 pub fn tool(name: &str) -> PathBuf {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/test-tools").join(name);
+    let usual = || Path::new(env!("CARGO_MANIFEST_DIR")).join("target/test-tools").join(name);
+    let other = std::env::var_os("INVIGIL_TEST_TOOLS").map(|tools| Path::new(&tools).join(name));
+    let path = other.filter(|path| path.exists()).unwrap_or_else(usual);
     assert!(path.exists(), "{} is missing; run scripts/setup", path.display());
     path
 }
