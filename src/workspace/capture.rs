@@ -56,7 +56,7 @@ pub(super) fn patch_of(
     Ok(Patch { changes, oddities, ignored })
 }
 
-/// How the checkout's own files differ from the snapshot.
+/// How the checkout's own files differ from the snapshot, but for folders that ignore themselves.
 pub fn checkout_changes(
     repo: &Repo,
     snapshot: &Snapshot,

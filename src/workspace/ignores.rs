@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use fs_err as fs;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::{Snapshot, View};
@@ -25,6 +26,25 @@ fn rules(text: &str) -> Result<Gitignore> {
         let _ = builder.add_line(None, &line);
     }
     Ok(builder.build()?)
+}
+
+/// Whether an untracked folder keeps all of itself out of git, as those of husky, Meson and coverage
+/// do. No commit would bring it. A Python package does not count: it could stand in for a module
+/// without any tracked file naming it.
+pub(super) fn ignores_itself(folder: &Path) -> bool {
+    let file = folder.join(".gitignore");
+    let is_short = file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() < 4096);
+    let is_all = |text: String| {
+        text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).eq(["*"])
+    };
+    let is_package = |entries: fs::ReadDir| {
+        entries
+            .flatten()
+            .any(|entry| entry.file_name().as_encoded_bytes().starts_with(b"__init__."))
+    };
+    is_short
+        && fs::read_to_string(file).is_ok_and(is_all)
+        && fs::read_dir(folder).is_ok_and(|entries| !is_package(entries))
 }
 
 impl Ignores {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use fs_err as fs;
 
+use super::ignores::ignores_itself;
 use super::layer::{is_opaque, is_whiteout};
 use super::walk::{kind_of, walk};
 use super::{Ignores, View};
@@ -90,7 +91,9 @@ pub fn survey(
         {
             return Ok(false);
         }
-        if !is_tracked && dropped.ignores.covers(path, found.is_dir()) {
+        let is_a_tools =
+            || ground == Ground::Checkout && found.is_dir() && ignores_itself(&root.join(path));
+        if !is_tracked && (dropped.ignores.covers(path, found.is_dir()) || is_a_tools()) {
             survey.ignored.push(path.into());
             return Ok(false);
         }

@@ -20,6 +20,17 @@ fn the_checkouts_own_changes_are_judged_whatever_the_index_says() {
 }
 
 #[test]
+fn a_folder_that_ignores_itself_is_no_change_unless_it_could_stand_in_for_a_module() {
+    let project = Project::python();
+    project.sh(&format!("{REFACTOR}; mkdir -p .husky/_; touch .husky/_/pre-commit"));
+    project.check(&[]).expect(1).says(".husky/_/pre-commit");
+    project.write(".husky/_/.gitignore", "# Made by a tool\n*\n");
+    project.check(&[]).expect(0).says("1 file changed");
+    project.sh("mkdir json; echo '*' > json/.gitignore; touch json/__init__.py");
+    project.check(&[]).expect(1).says("json/__init__.py");
+}
+
+#[test]
 fn a_patch_file_is_judged_without_a_write_to_the_repository() {
     let project = Project::python();
     project.sh(&format!("{REFACTOR}; git diff > ../good; git checkout -q .; {BREAK}; git diff > ../bad; git checkout -q .; echo words > ../junk"));
