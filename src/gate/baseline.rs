@@ -10,10 +10,11 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::cost::Cost;
+use super::dirty;
+use super::hints::{self, Hints};
 use super::pin::Base;
 use super::recall::{self, Tested};
 use super::task::Task;
-use super::{dirty, hints};
 use crate::confine::{Built, Logbook, Only, Request};
 use crate::judge::baseline::{Baseline, assess};
 use crate::judge::{Code, TestRun, Verdict, held_out};
@@ -74,9 +75,10 @@ pub fn establish(
             let may_lack_something =
                 [Code::BaselineRed, Code::BaselineUnusable, Code::NoTests].contains(&reason.code);
             // A failure to find hints must not take the place of the reason.
-            let flags = may_lack_something.then(|| hints::flags(base, &run, &built).ok());
+            let hints = may_lack_something.then(|| hints::find(base, &run, &built).ok());
             interrupt::check()?;
-            bail!(reason.with_flags_to_try(&flags.flatten().unwrap_or_default()));
+            let Hints { flags, unbuilt } = hints.flatten().unwrap_or_default();
+            bail!(reason.with_flags_to_try(&flags).with_build_to_make(unbuilt.as_deref()));
         }
     };
     if let Key::New(Some(key)) = &key {

@@ -43,6 +43,10 @@ pub fn watch(base: &Base<'_>, depth: Depth) -> Watch {
     Watch { depth, home_inside: HOME.into(), home_outside: base.host.home.clone() }
 }
 
+fn is_built(folder: &Path) -> bool {
+    ecosystem::names(|known| known.built_folders).any(|name| folder.ends_with(name))
+}
+
 #[derive(Clone, Copy)]
 pub struct Adviser<'a> {
     pub base: &'a Base<'a>,
@@ -98,7 +102,7 @@ impl Adviser<'_> {
         if self.base.policy.paths.class(below) == Class::HeldOut {
             return Some((shown(below), TargetKind::Protected, None));
         }
-        let outermost = below.ancestors().take_while(|above| !self.is_tracked(above)).last()?;
+        let outermost = self.outermost_untracked(below)?;
         // The sandbox has a `.git` and caches of its own.
         let is_cache = is_tool_cache(below) && ecosystem::Packages::at(outermost).is_none();
         if below.starts_with(".git") || is_cache {
@@ -110,11 +114,20 @@ impl Adviser<'_> {
     /// For a path of the checkout that the base lacks.
     pub fn borrow_flag(&self, below: &Path) -> Option<String> {
         // The checkout's build is of the base at best, so the tests would never see a patch in it.
-        let is_built =
-            ecosystem::names(|known| known.built_folders).any(|name| below.ends_with(name));
         let is_lent = self.base.confinement.borrowed.iter().any(|item| item.path == below);
         let path = self.base.repo.root.join(below);
-        self.flag_for("--borrow", &path).filter(|_| !is_built && !is_lent)
+        self.flag_for("--borrow", &path).filter(|_| !is_built(below) && !is_lent)
+    }
+
+    /// The folder of build output that was missed, if that is what the sighting is of.
+    pub fn unbuilt<'s>(&self, sighting: &'s Sighting) -> Option<&'s Path> {
+        let Sighting::Missing(path) = sighting else { return None };
+        let folder = self.outermost_untracked(self.in_checkout(path)?)?;
+        (is_built(folder) && self.base.repo.root.join(folder).is_dir()).then_some(folder)
+    }
+
+    fn outermost_untracked<'p>(&self, below: &'p Path) -> Option<&'p Path> {
+        below.ancestors().take_while(|above| !self.is_tracked(above)).last()
     }
 
     /// `path` is on the host.

@@ -3,7 +3,7 @@
 //! What failed runs once more, under an observer. No run whose results count is ever observed.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -21,7 +21,14 @@ use crate::workspace::untracked;
 const MOST: usize = 5;
 const LONGEST_RUN: Duration = Duration::from_secs(120);
 
-pub fn flags(base: &Base<'_>, run: &TestRun, built: &Built) -> Result<Vec<String>> {
+#[derive(Default)]
+pub struct Hints {
+    pub flags: Vec<String>,
+    /// Build output, which no flag should give: the checkout's is of the old code.
+    pub unbuilt: Option<PathBuf>,
+}
+
+pub fn find(base: &Base<'_>, run: &TestRun, built: &Built) -> Result<Hints> {
     let adviser = Adviser { base, may_get_a_proxy: false };
     let words = words_of_failures(run);
     // Settings may hold keys, and tools look for them whether or not they need them.
@@ -35,7 +42,8 @@ pub fn flags(base: &Base<'_>, run: &TestRun, built: &Built) -> Result<Vec<String
     };
     let logbook = Logbook::observing(base.scratch.empty()?, denials::watch(base, Depth::Lookups));
     run_failures(base, run, built, &logbook)?;
-    let seen = logbook.sightings().into_iter().filter_map(|seen| adviser.denial(&seen));
+    let sightings = logbook.sightings();
+    let seen = sightings.iter().filter_map(|seen| adviser.denial(seen));
     let seen = seen.filter(may_be_the_cause).filter_map(|denial| denial.allow_with);
     let mut flags: BTreeSet<String> = seen.map(|flag| flag.raw().to_owned()).collect();
     flags.extend(modules_not_found(adviser, &words));
@@ -44,7 +52,10 @@ pub fn flags(base: &Base<'_>, run: &TestRun, built: &Built) -> Result<Vec<String
         Path::new(flag).ancestors().skip(1).any(|above| flags.contains(&*above.to_string_lossy()))
     };
     let needed = flags.iter().filter(|flag| !is_covered(flag)).take(MOST);
-    Ok(needed.map(|flag| Untrusted::new(flag).to_string()).collect())
+    Ok(Hints {
+        flags: needed.map(|flag| Untrusted::new(flag).to_string()).collect(),
+        unbuilt: sightings.iter().find_map(|seen| adviser.unbuilt(seen)).map(Into::into),
+    })
 }
 
 /// Only the tests that failed, if that is all that went wrong.

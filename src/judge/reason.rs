@@ -232,6 +232,17 @@ impl Reason {
         self
     }
 
+    pub fn with_build_to_make(mut self, folder: Option<&Path>) -> Self {
+        if let Some(folder) = folder.map(crate::text::shown) {
+            let advice = format!(
+                "\nThe tests looked for {folder}, which must be built from the code under test. \
+                 Name the command in invigil.toml, as in:\n[[suite]]\nsetup = \"npm run build\""
+            );
+            self.remedy.get_or_insert_default().push_str(&advice);
+        }
+        self
+    }
+
     /// The reason, if it is about anything.
     pub fn if_any(self) -> Option<Self> {
         (!self.details.is_empty()).then_some(self)

@@ -26,8 +26,8 @@ pub fn shell_line(command: &[String]) -> Option<&str> {
     }
 }
 
-/// Whether the command starts one of these programs, perhaps through a launcher such as `uv run`.
-pub fn starts(command: &[String], programs: &[&str]) -> bool {
+/// Whether this program runs another that its arguments name. It may carry a version, as `python3.12` does.
+pub fn is_launcher(name: &str) -> bool {
     const LAUNCHERS: [&str; 21] = [
         "env",
         "cross-env",
@@ -51,15 +51,19 @@ pub fn starts(command: &[String], programs: &[&str]) -> bool {
         "bundle",
         "php",
     ];
+    let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    LAUNCHERS.contains(&name) || LAUNCHERS.contains(&unversioned)
+}
+
+/// Whether the command starts one of these programs, perhaps through a launcher such as `uv run`.
+pub fn starts(command: &[String], programs: &[&str]) -> bool {
     let words = last_command(command);
     let mut names = words
         .iter()
         .filter(|word| !word.contains('='))
         .map(|word| file_name(Path::new(word)))
         .peekable();
-    let is_launched = names.peek().is_some_and(|first| {
-        LAUNCHERS.contains(&first.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
-    });
+    let is_launched = names.peek().is_some_and(|first| is_launcher(first));
     names.take(if is_launched { usize::MAX } else { 1 }).any(|name| programs.contains(&name))
 }
 

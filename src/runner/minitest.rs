@@ -55,7 +55,9 @@ impl Runner for Minitest {
 
     fn is_used_by(&self, project: &Project<'_>) -> bool {
         let mut texts = project.test_files(is_ruby).map(|path| project.view.text(path));
-        texts.any(|text| text.contains("minitest/autorun") || text.contains("rails/test_help"))
+        // A plugin may have an `autorun` of its own.
+        let starts_it = |line: &str| line.contains("minitest/") && line.contains("/autorun");
+        texts.any(|text| text.lines().any(starts_it) || text.contains("rails/test_help"))
     }
 
     fn prepare(&self, job: &Job<'_>) -> Result<Invocation> {

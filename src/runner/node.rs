@@ -24,6 +24,8 @@ const ASSERTIONS: [&str; 8] = [
     ".strict.deepEqual([1], [2])",
 ];
 
+const TAKE_A_VALUE: [&str; 6] = ["--conditions", "-C", "--import", "--require", "-r", "--loader"];
+
 impl Runner for Node {
     fn name(&self) -> &'static str {
         "node"
@@ -120,6 +122,22 @@ impl Runner for Node {
         results.cases.extend(passed);
         Ok(agree(results, output.status, false))
     }
+}
+
+/// `node test.js` with `--test`, if that file uses `node:test`, so that its results can be read.
+pub fn under_its_runner(project: &Project<'_>, step: &str) -> Option<String> {
+    let (start, file) = step.rsplit_once(' ')?;
+    let words = shlex::split(start)?;
+    let (_, options) = words.split_at(words.iter().position(|word| word == "node")? + 1);
+    // Any other word that is no option, nor the value of one, is the script that Node runs.
+    let is_option = |(index, word): (usize, &String)| {
+        word.starts_with('-') || index > 0 && TAKE_A_VALUE.contains(&&*options[index - 1])
+    };
+    let is_plain = starts(&words, &["node"])
+        && options.iter().enumerate().all(is_option)
+        && !options.iter().any(|word| word == "--test");
+    (is_plain && project.text(file.trim_start_matches("./")).contains("node:test"))
+        .then(|| format!("{start} --test {file}"))
 }
 
 /// Puts `own` after `--test`, in place of the project's reporters.

@@ -2,12 +2,15 @@
 
 use serde_json::Value;
 
+use super::commands::is_launcher;
 use super::workspaces::{FanOut, spelt_out};
-use super::{Detected, Project, Runner};
+use super::{Detected, Project, Runner, node};
 use crate::policy::CommandLine;
 
 pub const MANIFESTS: &[&str] = &["package.json"];
 pub const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
+/// How many scripts are followed, one inside another.
+const DEEPEST: usize = 4;
 
 pub fn manifest(project: &Project<'_>) -> Value {
     serde_json::from_str(project.text("package.json").trim_start_matches('\u{feff}'))
@@ -45,7 +48,13 @@ fn steps(scripts: &Value, name: &str, depth: usize) -> Vec<String> {
         .map(str::trim)
         .filter(|step| !step.is_empty())
     {
-        match invoked(scripts, &step.split_whitespace().collect::<Vec<_>>()).filter(|_| depth < 4) {
+        if let Some(step) = behind_launcher(scripts, step, depth) {
+            all.push(step);
+            continue;
+        }
+        match invoked(scripts, &step.split_whitespace().collect::<Vec<_>>())
+            .filter(|_| depth < DEEPEST)
+        {
             Some((inner, arguments)) => {
                 all.extend(steps(scripts, inner, depth + 1));
                 all.last_mut().into_iter().for_each(|last| *last += &arguments);
@@ -66,6 +75,20 @@ fn steps(scripts: &Value, name: &str, depth: usize) -> Vec<String> {
     all
 }
 
+/// What `c8 npm run unit` comes to, if that script is one command.
+fn behind_launcher(scripts: &Value, step: &str, depth: usize) -> Option<String> {
+    let words: Vec<&str> = step.split(' ').collect();
+    let (launcher, rest) = words.split_at(words.iter().position(|word| MANAGERS.contains(word))?);
+    let is_launched =
+        launcher.iter().find(|word| !word.contains('=')).is_none_or(|program| is_launcher(program));
+    let (name, arguments) = invoked(scripts, rest)
+        .filter(|_| depth < DEEPEST && !launcher.is_empty() && is_launched)?;
+    let [inner] = steps(scripts, name, depth + 1).try_into().ok()?;
+    // After a program, only `env` makes a variable of `NAME=value`.
+    let env = if inner.split(' ').next()?.contains('=') { " env" } else { "" };
+    Some(format!("{}{env} {inner}{arguments}", launcher.join(" ")))
+}
+
 /// What a command such as `npm test` really runs.
 pub fn expand(project: &Project<'_>, command: &[String]) -> Option<Vec<String>> {
     let scripts = &manifest(project)["scripts"];
@@ -81,7 +104,8 @@ pub fn test_steps(project: &Project<'_>) -> Vec<String> {
 }
 
 pub fn steps_of(project: &Project<'_>, script: &str) -> Vec<String> {
-    steps(&manifest(project)["scripts"], script, 0)
+    let steps = steps(&manifest(project)["scripts"], script, 0).into_iter();
+    steps.map(|step| node::under_its_runner(project, &step).unwrap_or(step)).collect()
 }
 
 /// Shell lines that set what npm would, for a script that reads its package's name or version.
@@ -139,7 +163,7 @@ pub fn detect_or_depend(
         FanOut::of(step).is_some()
             || super::suites::recognised(&CommandLine::Shell(step.clone()).words()).is_some()
     };
-    if is_dependency && !steps(&manifest["scripts"], "test", 0).iter().any(is_known) {
+    if is_dependency && !test_steps(project).iter().any(is_known) {
         return Detected::only(command);
     }
     detect(project, runner)
@@ -154,5 +178,20 @@ mod tests {
         let scripts = serde_json::json!({"pretest": "tsc", "test": "pnpm lint && npm run unit -- --ci", "lint": "eslint .", "unit": "npx jest", "loop": "npm run loop"});
         assert_eq!(steps(&scripts, "test", 0), ["tsc", "eslint .", "jest --ci"]);
         assert_eq!(steps(&scripts, "loop", 0), ["npm run loop"]);
+    }
+
+    #[test]
+    fn a_script_behind_a_launcher_is_followed_if_it_is_one_command() {
+        let table = [
+            ("nyc npm run unit -- -b", "nyc env A=1 mocha -b"),
+            ("B=2 npm run lint", "B=2 xo"),
+            ("c8 npm run both", "c8 npm run both"),
+            ("echo npm run lint", "echo npm run lint"),
+            ("c8 npm test", "c8 c8 c8 c8 c8 npm test"),
+        ];
+        for (test, expected) in table {
+            let scripts = serde_json::json!({"test": test, "unit": "A=1 mocha", "lint": "xo", "both": "xo && mocha"});
+            assert_eq!(steps(&scripts, "test", 0), [expected]);
+        }
     }
 }

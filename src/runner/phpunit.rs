@@ -59,7 +59,10 @@ impl Runner for Phpunit {
     }
 
     fn read(&self, job: &Job<'_>, output: &Output) -> Result<Results> {
-        let cases = junit::read(output)?.into_iter().map(|test| {
+        let mut tests = junit::read(output)?;
+        // PHPUnit 9 reports a class in which it finds no test as one that passes with a warning.
+        tests.retain(|test| !(test.class.is_empty() && test.name == "Warning"));
+        let cases = tests.into_iter().map(|test| {
             // The message starts with the test's name, on a line of its own.
             let said = test.message.split_once('\n').map_or(&*test.message, |(_, rest)| rest);
             Case::new(&format!("{}::{}", test.class, test.name), "", test.outcome, said)

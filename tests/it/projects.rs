@@ -153,7 +153,25 @@ fn each_build_system_gets_the_command_that_its_contributors_run() {
     ];
     let tox = "[testenv]\nsetenv =\n  TZ = UTC\ncommands = pytest --cov pkg --doctest-modules {posargs:pkg}\n";
     let cmake = "project(a C)\nenable_testing()\n";
-    let table: [(Vec<_>, &[&str]); 7] = [
+    let scripts =
+        r#"{"scripts": {"test": "xo && c8 --100 -- npm run api", "api": "node -C dev test.js"}}"#;
+    let table: [(Vec<_>, &[&str]); 10] = [
+        (
+            vec![("package.json", scripts), ("test.js", "import test from 'node:test'")],
+            &["c8 --100 -- node -C dev --test test.js"],
+        ),
+        (
+            vec![("package.json", r#"{"scripts": {"test": "xo && c8 ava"}}"#), ("test.js", "")],
+            &["c8 ava"],
+        ),
+        (
+            vec![
+                ("Rakefile", "Rake::TestTask.new"),
+                ("lib/a.rb", ""),
+                ("test/spec_a.rb", "require 'minitest/global_expectations/autorun'"),
+            ],
+            &["rake test"],
+        ),
         (
             [&members[..], &[("pyproject.toml", workspace)]].concat(),
             &["libs/a: python3 -m pytest -q", "libs/b: python3 -m pytest -q"],
@@ -256,4 +274,35 @@ fn the_jvm_reaches_an_allowed_host_through_the_gateway() {
         "java Ask.java | grep \"HTTP @ .*:${HTTPS_PROXY##*:}\"",
     );
     run.expect(0);
+}
+
+#[test]
+fn a_class_in_which_phpunit_finds_no_test_is_no_pass() {
+    let tests = "<?php class FeeTest extends PHPUnit\\Framework\\TestCase {\n\
+                 function fee() { $this->assertSame(1, 1); } }\n";
+    let project = Project::with(&[
+        ("composer.json", "{}"),
+        ("src/fee.php", ""),
+        ("tests/FeeTest.php", tests),
+    ]);
+    project.call(&["doctor"]).expect(2).never_says("1 passed");
+    project.change("sed -i 's/n fee/n testFee/' tests/FeeTest.php");
+    project.call(&["doctor"]).expect(0).says("1 passed");
+}
+
+#[test]
+fn tests_that_need_a_build_get_advice_that_makes_it_from_the_patch() {
+    let test =
+        "require('node:test')('it', () => require('assert').equal(require('../dist/i'), 1));\n";
+    let project = Project::with(&[
+        (".gitignore", "dist\n"),
+        ("package.json", r#"{"scripts": {"build": "cp -r src dist", "test": "node --test"}}"#),
+        ("src/i.js", "module.exports = 1;\n"),
+        ("test/i.test.js", test),
+    ]);
+    project.sh("cp -r src dist; sed -i s/1/2/ src/i.js");
+    let advice = "[[suite]]\nsetup = \"npm run build\"\n";
+    project.check(&[]).expect(2).says("looked for dist").says(advice);
+    project.write("../policy.toml", advice);
+    project.check(&["--policy", "../policy.toml"]).expect(1).because("tests-failed");
 }

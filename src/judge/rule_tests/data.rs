@@ -68,5 +68,8 @@ fn a_reason_reads_as_what_where_and_what_next() {
     assert_eq!(reason.to_string(), "what\n  a.py:3   why\n  t\nDo this.");
     assert_eq!((reason.paths[0].raw(), reason.tests[0].raw()), ("a.py", "t"));
     assert_eq!(reason.clone().with_flags_to_try(&[]).remedy, reason.remedy);
+    assert_eq!(reason.clone().with_build_to_make(None).remedy, reason.remedy);
+    let unbuilt = reason.clone().with_build_to_make(Some("a/dist".as_ref()));
+    assert!(unbuilt.to_string().contains("looked for a/dist"));
     assert!(reason.with_flags_to_try(&["--read x".into()]).to_string().ends_with("Try: --read x"));
 }
