@@ -157,10 +157,14 @@ impl Adviser<'_> {
             below.is_some_and(|below| starts.iter().any(|start| below.starts_with(start)))
         };
         let is_in = |folders: &[PathBuf]| folders.iter().any(|folder| path.starts_with(folder));
+        // Go looks at `~/go` whatever it runs, and needs only the part that is lent.
+        let holds_a_cache =
+            confinement.toolchains.caches.iter().any(|cache| cache.path.starts_with(path));
         let is_settings = starts_with(Path::new("/etc"), &SYSTEM_SETTINGS)
             || starts_with(&host.home, &["."]) && !starts_with(&host.home, &HOME_DATA)
             || path.ends_with("run/nscd/socket")
-            || is_in(&confinement.toolchains.homes);
+            || is_in(&confinement.toolchains.homes)
+            || holds_a_cache;
         let is_settings = is_settings && self.in_checkout(path).is_none();
         if is_settings { TargetKind::Settings } else { TargetKind::Other }
     }

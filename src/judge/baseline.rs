@@ -99,7 +99,7 @@ pub fn assess(
 ) -> Result<Baseline, Box<Reason>> {
     for (suite, results) in policy.suites.iter().zip(&run.suites) {
         if let Some(reason) = unusable(policy, suite, results) {
-            return Err(reason.into());
+            return Err(with_the_way_round(reason, policy).into());
         }
     }
     let copies = Reason::refusal(
@@ -133,6 +133,16 @@ pub fn assess(
         return Err(reason.remedy(format!("The nearest is {nearest}")).into());
     }
     Ok(baseline)
+}
+
+/// Among several suites, one may be for integration tests that this host is not set up for.
+fn with_the_way_round(mut reason: Reason, policy: &Policy) -> Reason {
+    if policy.suites.len() > 1 {
+        reason.remedy.get_or_insert_default().push_str(
+            "\nTo do without this suite, delete it from invigil.toml, which `invigil init` writes, and commit that.",
+        );
+    }
+    reason
 }
 
 fn unusable(policy: &Policy, suite: &Suite, results: &Results) -> Option<Reason> {

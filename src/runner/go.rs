@@ -23,7 +23,17 @@ impl Runner for Go {
     }
 
     fn detect(&self, project: &Project<'_>) -> Vec<Detected> {
-        if own_test_files(project).next().is_some() {
+        // A module may hold nothing but benchmarks.
+        let has_tests = |path: &Path| {
+            let text = project.view.text(path);
+            let is_test = |line: &str| {
+                ["func Test", "func Fuzz"].iter().any(|start| line.starts_with(start))
+                    && !line.starts_with("func TestMain(")
+                    || line.to_lowercase().contains("output:") && text.contains("func Example")
+            };
+            text.lines().any(is_test)
+        };
+        if own_test_files(project).any(has_tests) {
             let setup = is_left_out_of_workspace(project).then(|| "export GOWORK=off".into());
             vec![Detected { command: words(&["go", "test", "./..."]), setup }]
         } else {

@@ -38,14 +38,15 @@ fn has_stale_extension(project: &Project<'_>) -> bool {
         && native.any(|path| project.view.text(path) != base.text(path))
 }
 
-/// Whether every test is one that unittest would find, and nothing speaks of pytest.
+/// Whether nothing speaks of pytest, and the project asks for unittest or has no test that it would miss.
 pub fn is_plain_unittest(project: &Project<'_>) -> bool {
     let configuration = MANIFESTS.iter().chain(&["Makefile", "noxfile.py", "requirements-dev.txt"]);
-    let is_configured = project.has("pytest.ini")
-        || configuration.map(|name| project.text(name)).any(|text| text.contains("pytest"));
-    if is_configured {
+    let configuration: String = configuration.map(|name| project.text(name) + "\n").collect();
+    if project.has("pytest.ini") || configuration.contains("pytest") {
         return false;
     }
+    let is_asked_for =
+        ["-m unittest", "stestr run"].iter().any(|line| configuration.contains(line));
     let texts: Vec<String> =
         test_files(project).into_iter().map(|path| project.view.text(path)).collect();
     let needs_pytest = |text: &String| {
@@ -54,7 +55,9 @@ pub fn is_plain_unittest(project: &Project<'_>) -> bool {
                 || line.starts_with("async def test")
                 || (line.starts_with("class Test") && !line.contains('('))
         };
-        text.contains("import pytest") || text.contains("from pytest") || text.lines().any(is_bare)
+        text.contains("import pytest")
+            || text.contains("from pytest")
+            || !is_asked_for && text.lines().any(is_bare)
     };
     !texts.iter().any(needs_pytest)
         && texts.iter().any(|text| text.contains("TestCase"))

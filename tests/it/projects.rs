@@ -52,6 +52,14 @@ fn a_go_module_below_another_is_tested_even_if_the_workspace_leaves_it_out() {
 }
 
 #[test]
+fn a_red_go_base_is_not_blamed_on_the_folder_round_the_module_cache() {
+    let sample = Sample::go();
+    sample.sh("mkdir -p ~/go/pkg/mod");
+    sample.start_from(BREAK);
+    sample.call(&["doctor"]).expect(2).says("the base is red").never_says("Try:");
+}
+
+#[test]
 fn the_planted_test_does_not_use_a_crates_own_test_attribute() {
     let sample = Sample::rust();
     sample.start_from(&append(
@@ -155,7 +163,22 @@ fn each_build_system_gets_the_command_that_its_contributors_run() {
     let cmake = "project(a C)\nenable_testing()\n";
     let scripts =
         r#"{"scripts": {"test": "xo && c8 --100 -- npm run api", "api": "node -C dev test.js"}}"#;
-    let table: [(Vec<_>, &[&str]); 10] = [
+    let with_helper = "def test_plugin(): pass\nclass A(testtools.TestCase): pass\n";
+    let table: [(Vec<_>, &[&str]); 13] = [
+        (
+            vec![("tox.ini", "[testenv]\ncommands = stestr run\n"), ("test_a.py", with_helper)],
+            &["python3 -m unittest discover"],
+        ),
+        (vec![("tox.ini", ""), ("test_a.py", with_helper)], &["python3 -m pytest -q"]),
+        (
+            vec![
+                ("go.mod", "module a"),
+                ("a_test.go", "func TestA(t *testing.T) {}"),
+                ("speed/go.mod", "module speed"),
+                ("speed/a_test.go", "func BenchmarkA(b *testing.B) {}"),
+            ],
+            &["go test ./..."],
+        ),
         (
             vec![("package.json", scripts), ("test.js", "import test from 'node:test'")],
             &["c8 --100 -- node -C dev --test test.js"],

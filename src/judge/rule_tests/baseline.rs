@@ -90,7 +90,9 @@ fn an_unusable_suite_is_named_only_among_several() {
     let refusal =
         |policy: &Policy, suites| assess(policy, TestRun { suites }, &[], &[]).err().unwrap();
     assert!(refusal(&policy, vec![broken()]).message.starts_with("`run-tests` cannot"));
+    assert!(!refusal(&policy, vec![broken()]).to_string().contains("do without this suite"));
     policy.suites.push(policy.suites[0].clone());
     policy.suites[1].name = "other".into();
-    assert!(refusal(&policy, vec![results("a"), broken()]).message.contains("of the suite other"));
+    let said = refusal(&policy, vec![results("a"), broken()]).to_string();
+    assert!(said.contains("of the suite other") && said.contains("do without this suite"));
 }
