@@ -10,11 +10,10 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::cost::Cost;
-use super::dirty;
-use super::hints::{self, Hints};
 use super::pin::Base;
 use super::recall::{self, Tested};
 use super::task::Task;
+use super::{dirty, hints};
 use crate::confine::{Built, Logbook, Only, Request};
 use crate::judge::baseline::{Baseline, assess};
 use crate::judge::{Code, TestRun, Verdict, held_out};
@@ -77,8 +76,7 @@ pub fn establish(
             // A failure to find hints must not take the place of the reason.
             let hints = may_lack_something.then(|| hints::find(base, &run, &built).ok());
             interrupt::check()?;
-            let Hints { flags, unbuilt } = hints.flatten().unwrap_or_default();
-            bail!(reason.with_flags_to_try(&flags).with_build_to_make(unbuilt.as_deref()));
+            bail!(reason.with_advice(hints.flatten().unwrap_or_default()));
         }
     };
     if let Key::New(Some(key)) = &key {

@@ -44,7 +44,10 @@ pub fn watch(base: &Base<'_>, depth: Depth) -> Watch {
 }
 
 fn is_built(folder: &Path) -> bool {
-    ecosystem::names(|known| known.built_folders).any(|name| folder.ends_with(name))
+    // Cargo knows what is stale in its `target`, which is lent unasked. Maven may not.
+    ecosystem::names(|known| known.built_folders)
+        .chain(["target"])
+        .any(|name| folder.ends_with(name))
 }
 
 #[derive(Clone, Copy)]

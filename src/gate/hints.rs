@@ -1,9 +1,9 @@
-//! Finds what a red baseline missed in the sandbox, and the flags that would give it.
+//! Finds what a red baseline missed in the sandbox, and says how to give it.
 //!
 //! What failed runs once more, under an observer. No run whose results count is ever observed.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,21 +14,16 @@ use crate::confine::{Built, Logbook, Only, Request};
 use crate::ecosystem;
 use crate::judge::account::{Denial, TargetKind};
 use crate::judge::{Case, TestRun};
+use crate::runner::{self, Project};
 use crate::sandbox::Depth;
-use crate::text::Untrusted;
+use crate::text::{Untrusted, shown};
 use crate::workspace::untracked;
 
 const MOST: usize = 5;
 const LONGEST_RUN: Duration = Duration::from_secs(120);
 
-#[derive(Default)]
-pub struct Hints {
-    pub flags: Vec<String>,
-    /// Build output, which no flag should give: the checkout's is of the old code.
-    pub unbuilt: Option<PathBuf>,
-}
-
-pub fn find(base: &Base<'_>, run: &TestRun, built: &Built) -> Result<Hints> {
+/// Lines of advice.
+pub fn find(base: &Base<'_>, run: &TestRun, built: &Built) -> Result<Vec<String>> {
     let adviser = Adviser { base, may_get_a_proxy: false };
     let words = words_of_failures(run);
     // Settings may hold keys, and tools look for them whether or not they need them.
@@ -52,10 +47,28 @@ pub fn find(base: &Base<'_>, run: &TestRun, built: &Built) -> Result<Hints> {
         Path::new(flag).ancestors().skip(1).any(|above| flags.contains(&*above.to_string_lossy()))
     };
     let needed = flags.iter().filter(|flag| !is_covered(flag)).take(MOST);
-    Ok(Hints {
-        flags: needed.map(|flag| Untrusted::new(flag).to_string()).collect(),
-        unbuilt: sightings.iter().find_map(|seen| adviser.unbuilt(seen)).map(Into::into),
-    })
+    let needed = Vec::from_iter(needed.map(|flag| Untrusted::new(flag).to_string())).join(" ");
+    let flags = (!needed.is_empty())
+        .then(|| format!("The tests looked for what the sandbox lacks. Try: {needed}"));
+    let build = sightings.iter().find_map(|seen| build_to_make(base, adviser.unbuilt(seen)?));
+    let suites = base.policy.suites.iter().zip(&run.suites);
+    let by_runners = suites
+        .filter_map(|(suite, results)| runner::named(suite.runner).ok()?.advice(suite, results));
+    Ok(flags.into_iter().chain(build).chain(by_runners.map(Into::into)).collect())
+}
+
+/// No flag should give build output: the checkout's is of the old code.
+fn build_to_make(base: &Base<'_>, folder: &Path) -> Option<String> {
+    let view = base.view();
+    let mut around = base.policy.suites.iter().filter(|suite| folder.starts_with(&suite.dir));
+    let command = around.find_map(|suite| {
+        runner::build_command(&Project { view: &view, paths: &base.policy.paths, dir: &suite.dir })
+    })?;
+    Some(format!(
+        "The tests looked for {}, which must be built from the code under test. \
+         Give the suite this setup in invigil.toml:\n[[suite]]\nsetup = \"{command}\"",
+        shown(folder)
+    ))
 }
 
 /// Only the tests that failed, if that is all that went wrong.

@@ -99,7 +99,9 @@ pub fn assess(
 ) -> Result<Baseline, Box<Reason>> {
     for (suite, results) in policy.suites.iter().zip(&run.suites) {
         if let Some(reason) = unusable(policy, suite, results) {
-            return Err(with_the_way_round(reason, policy).into());
+            // One of several may be for integration tests that this host is not set up for.
+            let way_round = "To do without this suite, delete it from invigil.toml, which `invigil init` writes, and commit that.";
+            return Err(reason.with_advice((policy.suites.len() > 1).then_some(way_round)).into());
         }
     }
     let copies = Reason::refusal(
@@ -135,16 +137,6 @@ pub fn assess(
     Ok(baseline)
 }
 
-/// Among several suites, one may be for integration tests that this host is not set up for.
-fn with_the_way_round(mut reason: Reason, policy: &Policy) -> Reason {
-    if policy.suites.len() > 1 {
-        reason.remedy.get_or_insert_default().push_str(
-            "\nTo do without this suite, delete it from invigil.toml, which `invigil init` writes, and commit that.",
-        );
-    }
-    reason
-}
-
 fn unusable(policy: &Policy, suite: &Suite, results: &Results) -> Option<Reason> {
     let command = Untrusted::new(suite.command.join(" "));
     let command = match policy.suites.len() {
@@ -172,6 +164,9 @@ fn unusable(policy: &Policy, suite: &Suite, results: &Results) -> Option<Reason>
         return Some(reason.remedy(match dependencies::are_lacking(results) {
             true => {
                 "The sandbox has no network. Install or download this commit's dependencies first."
+            }
+            false if results.planted.is_empty() && results.objection.is_some() => {
+                "Mend any error above. If there is none, commit some tests, or set the command under [[suite]] in invigil.toml."
             }
             false => "Commit some tests, or set the command under [[suite]] in invigil.toml.",
         }));

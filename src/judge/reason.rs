@@ -223,22 +223,10 @@ impl Reason {
     }
 
     /// Adds the flags that may give the tests what they lack in the sandbox.
-    pub fn with_flags_to_try(mut self, flags: &[String]) -> Self {
-        if !flags.is_empty() {
-            let advice =
-                format!("\nThe tests looked for what the sandbox lacks. Try: {}", flags.join(" "));
-            self.remedy.get_or_insert_default().push_str(&advice);
-        }
-        self
-    }
-
-    pub fn with_build_to_make(mut self, folder: Option<&Path>) -> Self {
-        if let Some(folder) = folder.map(crate::text::shown) {
-            let advice = format!(
-                "\nThe tests looked for {folder}, which must be built from the code under test. \
-                 Name the command in invigil.toml, as in:\n[[suite]]\nsetup = \"npm run build\""
-            );
-            self.remedy.get_or_insert_default().push_str(&advice);
+    /// Adds these lines to its remedy.
+    pub fn with_advice(mut self, lines: impl IntoIterator<Item = impl fmt::Display>) -> Self {
+        for line in lines {
+            self.remedy.get_or_insert_default().push_str(&format!("\n{line}"));
         }
         self
     }

@@ -10,6 +10,7 @@ use super::{
     with_arguments, words,
 };
 use crate::judge::{Case, Results, Unloaded};
+use crate::policy::Suite;
 
 pub struct Maven;
 
@@ -38,6 +39,15 @@ impl Runner for Maven {
         let runs_tests =
             |word: &String| ["test", "verify", "package", "install"].contains(&word.as_str());
         starts(command, &["mvn", "mvnw"]) && last_command(command).iter().any(runs_tests)
+    }
+
+    fn advice(&self, suite: &Suite, results: &Results) -> Option<&'static str> {
+        // Some modules' tests ran, and then another module could not be built.
+        let is_halfway = !results.cases.is_empty()
+            && (!results.unloaded.is_empty() || results.objection.is_some());
+        (is_halfway && suite.command.last().is_some_and(|goal| goal == "test")).then_some(
+            "If a module needs another one packaged, put this in invigil.toml:\n[[suite]]\ncommand = \"mvn verify\"",
+        )
     }
 
     fn prepare(&self, job: &Job<'_>) -> Result<Invocation> {

@@ -48,6 +48,7 @@ pub use suites::{suites, verifier};
 pub use test_modules::test_only_files;
 
 use self::commands::{last_command, shell_line, starts, with_arguments, without_options};
+pub use self::npm::build_command;
 use crate::judge::{Case, Outcome, Results};
 use crate::policy::{Class, Paths, Suite};
 use crate::workspace::View;
@@ -112,6 +113,11 @@ pub trait Runner: Sync {
     /// Its own configuration files, as patterns from the suite's folder.
     fn configuration(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// What may mend a base that gave these results.
+    fn advice(&self, _suite: &Suite, _results: &Results) -> Option<&'static str> {
+        None
     }
 
     fn prepare(&self, job: &Job<'_>) -> Result<Invocation>;

@@ -117,6 +117,10 @@ pub fn variables(project: &Project<'_>) -> String {
     format!("export npm_lifecycle_event=test{}\n", own.collect::<String>())
 }
 
+pub fn build_command(project: &Project<'_>) -> Option<&'static str> {
+    manifest(project)["scripts"]["build"].is_string().then_some("npm run build")
+}
+
 pub fn is_build(step: &str) -> bool {
     let program = step.split(' ').next().unwrap_or_default();
     ["tsc", "tsup", "tshy", "babel", "rollup", "esbuild", "swc", "unbuild"].contains(&program)

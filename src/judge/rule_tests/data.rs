@@ -67,9 +67,6 @@ fn a_reason_reads_as_what_where_and_what_next() {
     let reason = Reason::review(Code::TestsChanged, "what").about(details).remedy("Do this.");
     assert_eq!(reason.to_string(), "what\n  a.py:3   why\n  t\nDo this.");
     assert_eq!((reason.paths[0].raw(), reason.tests[0].raw()), ("a.py", "t"));
-    assert_eq!(reason.clone().with_flags_to_try(&[]).remedy, reason.remedy);
-    assert_eq!(reason.clone().with_build_to_make(None).remedy, reason.remedy);
-    let unbuilt = reason.clone().with_build_to_make(Some("a/dist".as_ref()));
-    assert!(unbuilt.to_string().contains("looked for a/dist"));
-    assert!(reason.with_flags_to_try(&["--read x".into()]).to_string().ends_with("Try: --read x"));
+    assert_eq!(reason.clone().with_advice([""; 0]).remedy, reason.remedy);
+    assert!(reason.with_advice(["Try: --read x"]).to_string().ends_with("\nTry: --read x"));
 }

@@ -45,4 +45,8 @@ fn a_failure_in_one_maven_module_hides_no_other() {
     );
     let run = sample.judge("refactor", &format!("cd a; {BREAK}"));
     run.expect(1).says("baseline   4 passed").says("CartonTest::spare").says("ShopTest::spare");
+
+    sample.start_from("echo 'class Late extends Packaged {}' > b/src/test/java/Late.java");
+    sample.sh("echo target >> .git/info/exclude; mkdir -p a/target/classes");
+    sample.call(&["doctor"]).expect(2).says("command = \"mvn verify\"").never_says("a/target");
 }
