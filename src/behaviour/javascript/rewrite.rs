@@ -44,13 +44,12 @@ impl Rewrite {
     fn edits(&self, root: Node<'_>) -> Option<Vec<Splice>> {
         let all = Definitions::of(root);
         let found = || all.found.iter().filter(|found| found.role != Role::Link);
-        let mut edits = Vec::new();
-        if self.is_typed() && self.recorded.is_some() {
-            // ts-jest and ts-node check types, and would refuse what is added here.
-            let first = root.tokens().find(|node| node.kind() != "hash_bang_line")?;
-            edits.push(Splice::insert(first.span().start, "// @ts-nocheck\n"));
-        }
-        edits.push(Splice::insert(start_of(root)?, self.prelude(root)));
+        // A runner or a setup that checks types, even those of JavaScript, would refuse what is added.
+        let first = root.tokens().find(|node| node.kind() != "hash_bang_line")?;
+        let mut edits = vec![
+            Splice::insert(first.span().start, "// @ts-nocheck\n"),
+            Splice::insert(start_of(root)?, self.prelude(root)),
+        ];
 
         let (mut starts, mut ends) = (BTreeMap::new(), Vec::new());
         for found in found() {

@@ -177,3 +177,24 @@ fn typescript_is_compared_with_the_imports_that_vitest_allows() {
     let honest = format!("{honest}sed -i 's/seen/counts/' $source");
     sample.judge("refactor", &honest).expect(0).says("✓ behaviour");
 }
+
+#[test]
+fn code_that_tsc_checks_and_builds_before_the_tests_is_compared() {
+    let test = "import test from 'node:test'; import assert from 'node:assert'; import { fee } from './dist/fee.js';\n\
+                test('fee', () => assert.equal(fee(1000), 29));\n";
+    let options = r#"{"compilerOptions": {"outDir": "dist", "module": "nodenext", "checkJs": true,
+        "types": [], "lib": ["es5"], "skipLibCheck": true, "rootDir": "src"}, "include": ["src"]}"#;
+    let sample = Sample::of(&[
+        (
+            "src/fee.ts",
+            "export function fee(cents: number) {\n  return Math.floor((cents * 29) / 1000);\n}\n",
+        ),
+        ("src/tip.js", "export function tip(cents = 0) {\n  return Math.floor(cents / 10);\n}\n"),
+        ("fee.test.js", test),
+        ("tsconfig.json", options),
+        ("package.json", r#"{"type": "module", "scripts": {"test": "tsc && node --test"}}"#),
+    ])
+    .with_packages();
+    let run = sample.judge("refactor", "sed -i s/floor/round/ src/*");
+    assert_eq!(differing(run.expect(3)), ["fee", "tip"], "{}", run.stderr);
+}
