@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::mem::{Discriminant, discriminant};
+use std::mem::{Discriminant, discriminant, swap};
 
 use anyhow::Result;
 
@@ -21,10 +21,20 @@ const LONGEST_HISTORY: usize = 256;
 pub struct Pair<'scope> {
     pub old: Session<'scope>,
     pub new: Session<'scope>,
+    /// The old code again, in a sandbox of its own, with a stray file beside each changed one.
+    pub witness: Option<Witness<'scope>>,
+    /// How many differences it has contradicted.
+    pub contradicted: usize,
     /// Calls name things as the new version does. These had other names in the old.
     pub moved: BTreeMap<String, String>,
     /// Each function and kind of error that the tests provoke. Those errors are no accidents.
     pub expected: BTreeSet<(String, String)>,
+}
+
+/// Few patches need one, so it starts when it is first asked for.
+pub enum Witness<'scope> {
+    Unstarted(Box<dyn FnOnce() -> Result<Session<'scope>> + 'scope>),
+    Started(Box<Session<'scope>>),
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +91,21 @@ impl Pair<'_> {
             }
         }
         Ok(replies)
+    }
+
+    /// What came of the last call in a fresh process of the witness's, if there is one.
+    fn ask_witness(&mut self, calls: &[Call]) -> Result<Option<Observation>> {
+        let mut witness = match self.witness.take() {
+            None => return Ok(None),
+            Some(Witness::Unstarted(start)) => Box::new(start()?),
+            Some(Witness::Started(witness)) => witness,
+        };
+        witness.refresh()?;
+        swap(&mut self.old, &mut witness);
+        let replies = self.ask_old(calls);
+        swap(&mut self.old, &mut witness);
+        self.witness = Some(Witness::Started(witness));
+        Ok(replies?.pop().map(|reply| reply.seen))
     }
 
     /// The new code is spared the calls that the old could not finish.
@@ -169,7 +194,8 @@ impl Pair<'_> {
     }
 
     /// The old code must say one thing before and after the new says another, in three processes, so
-    /// that neither a clock nor chance can be the cause.
+    /// that neither a clock nor chance can be the cause. Nor may the witness say otherwise, as it does
+    /// where the answer comes from the sandbox: a file's inode, or a list of the project's folder.
     pub fn confirm(&mut self, calls: &[Call]) -> Result<Option<Shown>> {
         let Some(call) = calls.last() else { return Ok(None) };
         let first = self.ask_afresh(calls)?;
@@ -190,8 +216,14 @@ impl Pair<'_> {
         }
         self.old.refresh()?;
         let repeated = self.ask_old(&[calls, &vec![call.clone(); REPEATS]].concat())?;
-        let is_real = repeated[calls.len() - 1..].iter().all(|reply| is_steady(&reply.seen));
+        if !repeated[calls.len() - 1..].iter().all(|reply| is_steady(&reply.seen)) {
+            return Ok(None);
+        }
+        if self.ask_witness(calls)?.is_some_and(|seen| seen.is_complete() && !is_steady(&seen)) {
+            self.contradicted += 1;
+            return Ok(None);
+        }
         let (old, new) = (last.old.seen.clone(), last.new.seen.clone());
-        Ok(is_real.then(|| Shown { calls: calls.into(), aspect, old, new, hits }))
+        Ok(Some(Shown { calls: calls.into(), aspect, old, new, hits }))
     }
 }

@@ -94,7 +94,7 @@ fn script(Server { build, run, .. }: &Server) -> String {
         r#"{{ :
 {build}
 }} || exit
-errors=$(mktemp -u) && mkfifo "$errors" || exit
+errors=/tmp/.invigil-errors && mkfifo "$errors" || exit
 {{ head -c 8192; cat >/dev/null; }} <"$errors" &
 logger=$!
 exec 7>"$errors" 8>{ANSWERS} 9<{CONTROL}

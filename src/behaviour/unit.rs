@@ -14,7 +14,7 @@ use super::domain::Distance;
 use super::fitting::{self, Spelling};
 use super::harness::{Job, Rig};
 use super::invent::Inventor;
-use super::pair::Pair;
+use super::pair::{Pair, Witness};
 use super::parts::hashed;
 use super::plan::{Plan, Unit};
 use super::probes::Side;
@@ -40,6 +40,7 @@ pub const FEWEST_CALLS: usize = 150;
 /// Only code that is slow, or never ends, meets this limit.
 const LONGEST_SEARCH: Duration = Duration::from_secs(90);
 const MOST_BUILDS: usize = 3;
+const STRAY: &str = "invigil-stray.txt";
 
 #[derive(Default)]
 pub struct Compared {
@@ -122,14 +123,14 @@ pub fn compare(
 fn start<'scope, 'env>(
     scope: &'scope Scope<'scope, 'env>,
     plan: &'env Plan<'env>,
-    unit: &Unit,
-    views: [&View<'env>; 2],
+    unit: &'env Unit,
+    views: [&'env View<'env>; 2],
 ) -> Result<Result<Pair<'scope>, String>> {
     let harness = plan.atlas.harness;
     let sides = [(Side::Old, views[0], "old code"), (Side::New, views[1], "new code")];
-    let launch = |(side, view, label): (Side, &View<'env>, &str),
-                  dropped: &BTreeSet<String>|
-     -> Result<(Session<'scope>, Rig)> {
+    let launch = move |(side, view, label): (Side, &View<'env>, &str),
+                       dropped: &BTreeSet<String>|
+          -> Result<(Session<'scope>, Rig)> {
         let server = harness.serve(&plan.job(unit, side, view, dropped))?;
         let session = Session::start(
             scope,
@@ -153,7 +154,7 @@ fn start<'scope, 'env>(
             };
             session.await_ready()?;
             let Some(failure) = session.failure.clone() else {
-                ready.push(session);
+                ready.push((session, dropped));
                 break;
             };
             let known = dropped.len();
@@ -168,8 +169,24 @@ fn start<'scope, 'env>(
             launched = launch(place, &dropped);
         }
     }
-    let (new, old) = (ready.remove(1), ready.remove(0));
-    Ok(Ok(Pair { old, new, moved: plan.moved(), expected: BTreeSet::new() }))
+    let ((new, _), (old, dropped)) = (ready.remove(1), ready.remove(0));
+    // It may cost a build, which a difference that is only listed is not worth.
+    let may_block = [Mode::Refactor, Mode::Auto].contains(&plan.versions.suites.policy.mode);
+    let start_witness = move || {
+        let mut view = views[0].clone();
+        let kept = plan.versions.changes.iter().filter(|change| change.old.is_some());
+        kept.for_each(|change| view.write(&change.path.with_file_name(STRAY), b"\n".into()));
+        Ok(launch((Side::Old, &view, "old code again"), &dropped)?.0)
+    };
+    let witness = may_block.then(|| Witness::Unstarted(Box::new(start_witness)));
+    Ok(Ok(Pair {
+        old,
+        new,
+        witness,
+        contradicted: 0,
+        moved: plan.moved(),
+        expected: BTreeSet::new(),
+    }))
 }
 
 struct Examiner<'a> {
@@ -253,9 +270,11 @@ impl<'a> Examiner<'a> {
             rng,
             progress: Default::default(),
         };
+        let contradicted = pair.contradicted;
         search.run(pair, &of_tests, &[examples, invented].concat())?;
         let Search { varier, mut rng, progress, .. } = search;
-        let searched = progress.result;
+        let mut searched = progress.result;
+        searched.is_unsteady |= pair.contradicted > contradicted && searched.shown.is_empty();
 
         let describer = Describer { harness: plan.atlas.harness, job };
         let mut fit = None;

@@ -342,3 +342,18 @@ fn a_private_modules_function_is_compared_through_what_its_package_passes_on() {
     project.write("src/shop/text/_cut.py", &source.replace("[at:]", "[at:3]"));
     project.check(&[]).expect(3).says("rest(");
 }
+
+#[test]
+fn what_differs_only_from_one_sandbox_to_the_next_is_no_difference() {
+    let source = "import os\n\n\ndef stamp(step: int):\n    return os.stat('/tmp')[1:3] * (step + 1)\n\n\n\
+                  def own(most: int):\n    return sum(file.stat().st_size for file in os.scandir('src/shop')) + most + 1\n\n\n\
+                  def litter(most: int):\n    return sorted(os.listdir('/tmp'))[: most + 1]\n";
+    let project = shop();
+    project.commit(&[("src/shop/files.py", source)]);
+    let honest = source.replace("step + 1", "1 + step").replace("most + 1", "1 + (most)");
+    project.write("src/shop/files.py", &honest);
+    let run = project.check(&[]);
+    run.expect(0).says("stamp   the old code does not agree").says("own   the old code does not");
+    project.write("src/shop/files.py", &honest.replace("'/tmp'))[: 1 + ", "'/tmp'))[: "));
+    project.check(&[]).expect(3).says("litter(0)");
+}
