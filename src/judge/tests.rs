@@ -10,7 +10,9 @@ use super::loading::{self, ChangedSource};
 use super::new_tests::Tests;
 use super::soundness::{self, Unsound};
 use super::test_changes::steers_tests;
-use super::{Case, Code, Detail, Evidence, Finding, Reason, TestRun, Verdict, dependencies};
+use super::{
+    Case, Code, Detail, Evidence, Finding, Reason, Results, TestRun, Verdict, dependencies,
+};
 use crate::policy::{Class, Mode, Policy};
 use crate::text::counted;
 
@@ -189,6 +191,7 @@ pub fn assess(policy: &Policy, evidence: &Evidence<'_>, runs: &Runs) -> Option<F
     if !is_final {
         let loading = loading::of(policy, &runs.changed_source, &[&runs.old_tests, whole]);
         finding.inconclusive.extend(loading.replaced);
+        finding.inconclusive.extend(none_pass(whole).filter(|_| evidence.changes_source(policy)));
         finding.notes.extend(loading.unopened.into_iter().chain(still_red(policy, whole)));
         // Beyond a refactor the verdict needs to know which tests ran.
         let must_name_tests = match policy.mode {
@@ -209,6 +212,15 @@ fn shown_by_the_nearest(nearest: &Alone) -> Option<Finding> {
     let shortfalls = details.into_iter().map(|detail| (Shortfall::Regressed, detail)).collect();
     let faults = Faults { shortfalls, unsound: Vec::new() }.reasons();
     (!faults.is_empty()).then(|| Finding { faults, ..Finding::passed(summary) })
+}
+
+/// Every test may be excused, by `known_failing` or in `auto`, and then nothing speaks for the patch.
+fn none_pass(run: &TestRun) -> Option<Reason> {
+    let is_all_red = run.suites.iter().any(Results::has_failures) && !run.cases().any(Case::passed);
+    is_all_red.then(|| {
+        Reason::review(Code::NoTests, "no test passes, with the patch or without it")
+            .remedy("Make some of the tests pass on the base, so that they can notice a break.")
+    })
 }
 
 /// In `auto`, the tests that were red before the patch and were allowed to stay so.

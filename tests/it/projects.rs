@@ -329,3 +329,14 @@ fn tests_that_need_a_build_get_advice_that_makes_it_from_the_patch() {
     project.write("../policy.toml", advice);
     project.check(&["--policy", "../policy.toml"]).expect(1).because("tests-failed");
 }
+
+#[test]
+fn a_suite_that_is_all_known_to_fail_accepts_no_change_to_source() {
+    let project = Project::quick();
+    let red = "[[suite]]\nname = \"red\"\ncommand = [\"false\"]\nknown_failing = [\"false\"]\n";
+    project.commit(&[("invigil.toml", red)]);
+    project.write("src/value", "1\n2\n");
+    project.check(&[]).expect(3).because("no-tests");
+    project.write("../policy.toml", &format!("{red}[[suite]]\ncommand = \"sh tests/check\"\n"));
+    project.check(&["--policy", "../policy.toml"]).expect(0);
+}
