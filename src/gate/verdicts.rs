@@ -7,7 +7,7 @@ use fs_err as fs;
 
 use super::baseline::Established;
 use super::task::Task;
-use crate::judge::{CheckOutcome, Decision, Patch};
+use crate::judge::{CheckOutcome, Decision, Patch, Verdict};
 use crate::record::{Record, Store};
 use crate::workspace::Fingerprint;
 
@@ -32,11 +32,12 @@ impl Memo {
         (is_whole && !record.is_running()).then_some(record)
     }
 
-    /// A failure or a time-out may have been an accident, so those are always tried again.
+    /// A failure or a time-out may have been an accident, so one that held the patch back is tried again.
     pub fn keep(&self, decision: &Decision, run: &str) -> Result<()> {
         let mut checks = decision.evidence().iter();
-        if !decision.verdict().is_final()
-            && checks.all(|check| check.outcome != CheckOutcome::Inconclusive)
+        if decision.verdict() == Verdict::Accepted
+            || !decision.verdict().is_final()
+                && checks.all(|check| check.outcome != CheckOutcome::Inconclusive)
         {
             crate::record::write_atomically(&self.0, run.as_bytes())?;
         }
