@@ -124,7 +124,7 @@ impl Runner for Node {
     }
 }
 
-/// `node test.js` with `--test`, if that file uses `node:test`, so that its results can be read.
+/// `node test.js` with `--test`, if the tests use `node:test`, so that its results can be read.
 pub fn under_its_runner(project: &Project<'_>, step: &str) -> Option<String> {
     let (start, file) = step.rsplit_once(' ')?;
     let words = shlex::split(start)?;
@@ -136,8 +136,15 @@ pub fn under_its_runner(project: &Project<'_>, step: &str) -> Option<String> {
     let is_plain = starts(&words, &["node"])
         && options.iter().enumerate().all(is_option)
         && !options.iter().any(|word| word == "--test");
-    (is_plain && project.text(file.trim_start_matches("./")).contains("node:test"))
-        .then(|| format!("{start} --test {file}"))
+    // The file may do no more than import the tests beside it.
+    let path = project.dir.join(file.trim_start_matches("./"));
+    let around = Project { dir: path.parent()?, ..*project };
+    let tests = || around.test_files(javascript::is_script);
+    let uses_it = || {
+        tests().any(|test| test == path)
+            && tests().any(|test| project.view.text(test).contains("node:test"))
+    };
+    (is_plain && uses_it()).then(|| format!("{start} --test {file}"))
 }
 
 /// Puts `own` after `--test`, in place of the project's reporters.

@@ -164,7 +164,19 @@ fn each_build_system_gets_the_command_that_its_contributors_run() {
     let scripts =
         r#"{"scripts": {"test": "xo && c8 --100 -- npm run api", "api": "node -C dev test.js"}}"#;
     let with_helper = "def test_plugin(): pass\nclass A(testtools.TestCase): pass\n";
-    let table: [(Vec<_>, &[&str]); 13] = [
+    let table: [(Vec<_>, &[&str]); 14] = [
+        (
+            vec![
+                (
+                    "package.json",
+                    r#"{"scripts": {"test": "node prepare.js && node test/index.js"}}"#,
+                ),
+                ("prepare.js", ""),
+                ("test/index.js", "import './io/a.js'"),
+                ("test/io/a.js", "import test from 'node:test'"),
+            ],
+            &["node --test test/index.js"],
+        ),
         (
             vec![("tox.ini", "[testenv]\ncommands = stestr run\n"), ("test_a.py", with_helper)],
             &["python3 -m unittest discover"],
