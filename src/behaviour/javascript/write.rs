@@ -13,6 +13,18 @@ use crate::behaviour::protocol::{Observation, Outcome};
 use crate::behaviour::survey::{Definition, Role};
 use crate::behaviour::value::{Call, Value, Width};
 
+/// For a test, to see objects as the comparison does.
+const PLAIN: &str = r#"
+// Leaves out prototypes, the identity of functions, and fields that are undefined.
+function plain(it) {
+  if (typeof it === "function") return Function;
+  if (Array.isArray(it)) return Array.from(it, plain);
+  if (it instanceof Map) return new Map(plain([...it]));
+  if ({}.toString.call(it) !== "[object Object]") return it;
+  return Object.fromEntries(plain(Object.entries(it).filter(([, field]) => field !== undefined)));
+}
+"#;
+
 /// Without a job, a call is written from its name alone.
 #[derive(Clone, Copy)]
 pub struct Writer<'a>(pub Option<&'a Job<'a>>);
@@ -24,6 +36,10 @@ fn notes(definition: Option<&Definition>) -> Notes {
 
 fn bare(kind: &str) -> &str {
     kind.rsplit(':').next().unwrap_or_default()
+}
+
+fn is_object_or_function(value: &Value) -> bool {
+    matches!(value, Value::Map { kind, .. } | Value::Opaque { kind, .. } if kind == "Object" || kind == "function")
 }
 
 impl<'a> Writer<'a> {
@@ -98,6 +114,7 @@ impl<'a> Writer<'a> {
                 all => format!("((n) => () => [{}][n++ % {}])(0)", self.list(all), all.len()),
             },
             Value::Opaque { kind, text } => match (kind.as_str(), text.as_str()) {
+                ("function", "") => "Function".into(),
                 (_, "") => format!("<{}>", bare(kind)),
                 ("Date" | "URL" | "URLSearchParams", _) => format!("new {kind}({})", json!(text)),
                 _ => format!("<{} {text}>", bare(kind)),
@@ -211,7 +228,8 @@ impl<'a> Writer<'a> {
         let steps = earlier.iter().map(|call| format!("await {};", self.call(call)));
         let steps = steps.chain(self.expectations(last, seen, &notes));
         test.extend(steps.map(|step| format!("  {step}\n")));
-        test + "});\n"
+        let helper = if test.contains("Equal(plain(") { PLAIN } else { "" };
+        test + "});\n" + helper
     }
 
     fn expectations(self, call: &Call, seen: &Observation, notes: &Notes) -> Vec<String> {
@@ -260,6 +278,10 @@ impl<'a> Writer<'a> {
                 fields.iter().flat_map(field).collect()
             }
             Value::Opaque { text, .. } if text.is_empty() => vec![format!("assert.ok({subject});")],
+            _ if value.holds(&is_object_or_function) => {
+                let expected = self.value(value);
+                vec![format!("assert.deepStrictEqual(plain({subject}), plain({expected}));")]
+            }
             _ => vec![format!("assert.deepStrictEqual({subject}, {});", self.value(value))],
         }
     }

@@ -198,3 +198,19 @@ fn code_that_tsc_checks_and_builds_before_the_tests_is_compared() {
     let run = sample.judge("refactor", "sed -i s/floor/round/ src/*");
     assert_eq!(differing(run.expect(3)), ["fee", "tip"], "{}", run.stderr);
 }
+
+#[test]
+fn the_test_to_paste_tells_old_from_new_whatever_objects_the_result_holds() {
+    let source = "exports.route = (depth) => ({ depth: depth + 1, none: undefined, go() {}, \
+                  table: new Map([[1, [Object.create(null)]]]) });\n";
+    let sample = Sample::of(&[
+        ("route.js", source),
+        ("route.test.js", "require('node:test')('it', () => void require('./route').route(2));\n"),
+        ("package.json", r#"{"scripts": {"test": "node --test"}}"#),
+    ]);
+    let wrong = "sed -i 's/+ 1/+ 2/' route.js";
+    let run = sample.judge("refactor", wrong);
+    sample.write("pasted.js", run.expect(3).report["differences"][0]["test"].as_str().unwrap());
+    sample
+        .sh(&format!("node --test pasted.js; {wrong}; if node --test pasted.js; then exit 1; fi"));
+}
