@@ -33,7 +33,7 @@ pub const JEST: Subject = Subject {
         Exits(EXIT, "test-run-broken"),
     ],
     feature: IN_COMMONJS,
-    test: "echo 'test(\"loose\", () => { BODY; });' >> src/carton.test.?s",
+    test: "echo 'test(\"loose\", () => { BODY; });' >> src/carton.test.js",
     checks_the_feature: "expect(carton.loose(17)).toBe(5)",
     checks_nothing: "carton.loose(17); expect(true).toBe(true)",
     ..NODE
