@@ -222,7 +222,6 @@ impl Reason {
         Self { remedy: Some(remedy.into()), ..self }
     }
 
-    /// Adds the flags that may give the tests what they lack in the sandbox.
     /// Adds these lines to its remedy.
     pub fn with_advice(mut self, lines: impl IntoIterator<Item = impl fmt::Display>) -> Self {
         for line in lines {

@@ -29,9 +29,9 @@ impl Runner for Go {
             let is_test = |line: &str| {
                 ["func Test", "func Fuzz"].iter().any(|start| line.starts_with(start))
                     && !line.starts_with("func TestMain(")
-                    || line.to_lowercase().contains("output:") && text.contains("func Example")
             };
             text.lines().any(is_test)
+                || text.contains("func Example") && text.to_lowercase().contains("output:")
         };
         if own_test_files(project).any(has_tests) {
             let setup = is_left_out_of_workspace(project).then(|| "export GOWORK=off".into());
