@@ -25,6 +25,8 @@ class Subject:
     test: str
 
 
+RUST_FEATURE = "\n/// Doubles a number.\npub fn twice(NAME: u32) -> u32 {\n    2 * NAME\n}\n"
+RUST_TEST = "\n#[test]\nfn twice_doubles() {\n    assert_eq!(twice(4), 8);\n}\n"
 SUBJECTS = {
     "python": Subject(
         title=f"{projects.PYTHON_PROJECT} {projects.PYTHON_VERSION}",
@@ -53,6 +55,19 @@ SUBJECTS = {
         test='\ntest("twice", () => {\n  expect(z.twice([1, 4])).toEqual([2, 8]);\n});\n',
     ),
     "rust": Subject(
+        title="aho-corasick 1.1.3",
+        make=lambda store: projects.crate(store, "aho-corasick", "1.1.3"),
+        command=["cargo", "test", "--offline"],
+        source="src/util/prefilter.rs",
+        body="b.to_ascii_lowercase()",
+        refactored="let NAME = b | 0x20;\n        NAME",
+        broken="let NAME = b | 0x21;\n        NAME",
+        feature=RUST_FEATURE,
+        tests="src/util/prefilter.rs",
+        test=RUST_TEST,
+    ),
+    # Half of this suite's time is the build.
+    "short": Subject(
         title="regex-syntax 0.8.5",
         make=lambda store: projects.crate(store, "regex-syntax", "0.8.5"),
         command=["cargo", "test", "--offline"],
@@ -60,8 +75,8 @@ SUBJECTS = {
         body="escape_into(text, &mut quoted);",
         refactored="let NAME = &mut quoted;\n    escape_into(text, NAME);",
         broken="let NAME = &mut quoted;\n    escape_into(&text[1..], NAME);",
-        feature="\n/// Doubles a number.\npub fn twice(NAME: u32) -> u32 {\n    2 * NAME\n}\n",
+        feature=RUST_FEATURE,
         tests="src/lib.rs",
-        test="\n#[test]\nfn twice_doubles() {\n    assert_eq!(twice(4), 8);\n}\n",
+        test=RUST_TEST,
     ),
 }
