@@ -17,6 +17,8 @@ const CAPTURED: &str = "/run/invigil/captured";
 const MOST_CAPTURED: usize = 200;
 /// Calls past this many are not looked at, so that a hot function stays fast.
 const MOST_VISITS: usize = 2_000;
+/// A look at a large value counts as one more visit for every so many values in it.
+const VALUES_OF_A_VISIT: usize = 50;
 const LONGEST_RECIPE: usize = 4_000;
 const LONGEST_PART: usize = 4_000;
 
@@ -59,14 +61,7 @@ static RECIPES: Mutex<Vec<Recipe>> = Mutex::new(Vec::new());
 
 thread_local! {
     static IS_LOOKING: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Looking may run the project's own `Display`, which must not be watched in turn.
-fn unwatched(work: &mut dyn FnMut()) {
-    if !IS_LOOKING.replace(true) {
-        drop(catch_unwind(AssertUnwindSafe(work)));
-        IS_LOOKING.set(false);
-    }
+    pub static VALUES_SEEN: Cell<usize> = const { Cell::new(0) };
 }
 
 impl Site {
@@ -80,10 +75,19 @@ impl Site {
         }
     }
 
+    /// Looking may run the project's own `Display`, which must not be watched in turn.
+    fn look(&self, work: &mut dyn FnMut()) {
+        if !IS_LOOKING.replace(true) {
+            drop(catch_unwind(AssertUnwindSafe(work)));
+            self.visits.fetch_add(VALUES_SEEN.take() / VALUES_OF_A_VISIT, Relaxed);
+            IS_LOOKING.set(false);
+        }
+    }
+
     pub fn enter(&'static self, inputs: &[&dyn Show]) -> Visit {
         let mut visit = Visit::default();
         if self.visits.load(Relaxed) < MOST_VISITS {
-            unwatched(&mut || {
+            self.look(&mut || {
                 self.visits.fetch_add(1, Relaxed);
                 let mut look = Look::new(Purpose::Input);
                 for input in inputs {
@@ -108,8 +112,8 @@ impl Visit {
     }
 
     pub fn changes<T: ?Sized>(&mut self, receiver: &T) {
-        if self.site.is_some() {
-            unwatched(&mut || self.changed = receiver.changed());
+        if let Some(site) = self.site {
+            site.look(&mut || self.changed = receiver.changed());
         }
     }
 
@@ -118,8 +122,8 @@ impl Visit {
     }
 
     fn observe(&mut self, outcome: &dyn Fn(&mut Look) -> String) {
-        if matches!(self.site, Some(site) if site.is_entry) && self.is_exact {
-            unwatched(&mut || {
+        if let Some(site) = self.site.filter(|site| site.is_entry && self.is_exact) {
+            site.look(&mut || {
                 let mut look = Look::new(Purpose::Result);
                 let outcome = outcome(&mut look);
                 if look.is_exact {
@@ -137,7 +141,7 @@ impl Visit {
 
     fn remember(&self, fingerprint: &dyn Fn() -> Option<u64>) {
         if let Some(site) = self.site {
-            unwatched(&mut || keep(fingerprint(), self.call(site, &self.receiver), String::new()));
+            site.look(&mut || keep(fingerprint(), self.call(site, &self.receiver), String::new()));
         }
     }
 
@@ -168,7 +172,7 @@ impl Visit {
 impl Drop for Visit {
     fn drop(&mut self) {
         if let Some(site) = self.site {
-            unwatched(&mut || self.end(site));
+            site.look(&mut || self.end(site));
         }
     }
 }

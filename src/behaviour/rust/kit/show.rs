@@ -56,6 +56,8 @@ impl Look {
     }
 
     fn enter(&mut self) -> bool {
+        #[cfg(capturing)]
+        crate::capture::VALUES_SEEN.set(crate::capture::VALUES_SEEN.get() + 1);
         self.depth += 1;
         self.room = self.room.saturating_sub(1);
         self.depth <= DEEPEST && self.room > 0
