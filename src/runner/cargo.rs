@@ -134,11 +134,32 @@ pub fn filters(job: &Job<'_>, own: &[String], passed: &[String]) -> Vec<String> 
     names.into_iter().collect()
 }
 
-/// `--test NAME` for each selected file, if they are all integration tests.
+/// The options that spare cargo from building more than the selected tests, if there are any.
 pub fn selected_targets(job: &Job<'_>) -> Vec<String> {
-    let Selection::Files(_) = job.only else {
-        return Vec::new();
-    };
+    match job.only {
+        Selection::All => Vec::new(),
+        Selection::Files(_) => targets_of_files(job),
+        Selection::Cases(cases) => {
+            let targets = cases.iter().map(|case| target_of_group(&case.group));
+            let targets = targets.collect::<Option<BTreeSet<_>>>().unwrap_or_default();
+            // cargo refuses a second `--lib`.
+            targets.into_iter().filter(|word| !job.suite.command.contains(word)).collect()
+        }
+    }
+}
+
+/// Only for a library or an integration test in its usual place. A group is `FILE (CRATE)`.
+fn target_of_group(group: &str) -> Option<String> {
+    let (file, name) = group.strip_suffix(')')?.rsplit_once(" (")?;
+    match file {
+        "src/lib.rs" => Some("--lib".into()),
+        // A crate's name has `_` where its target's may have `-`.
+        _ => file.starts_with("tests/").then(|| format!("--test={}", name.replace('_', "[-_]"))),
+    }
+}
+
+/// `--test NAME` for each selected file, if they are all integration tests.
+fn targets_of_files(job: &Job<'_>) -> Vec<String> {
     let target = |path: &Path| {
         let named = if path.ends_with("main.rs") { path.parent()? } else { path };
         let in_tests = named.parent()?.ends_with("tests")
