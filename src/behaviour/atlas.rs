@@ -1,8 +1,8 @@
 //! The surveys of one language's files in both versions, made as they are needed.
 
-use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -43,8 +43,8 @@ pub struct Atlas<'a> {
     /// Changed files that passed a limit of the parser.
     pub unread: Vec<PathBuf>,
     tried: BTreeSet<PathBuf>,
-    source: OnceCell<Vec<(PathBuf, String)>>,
-    tests: OnceCell<Vec<(PathBuf, String)>>,
+    source: OnceLock<Vec<(PathBuf, String)>>,
+    tests: OnceLock<Vec<(PathBuf, String)>>,
 }
 
 /// Whether `name` stands in `text` as a whole word.
@@ -65,8 +65,8 @@ impl<'a> Atlas<'a> {
             new: BTreeMap::new(),
             unread: Vec::new(),
             tried: BTreeSet::new(),
-            source: OnceCell::new(),
-            tests: OnceCell::new(),
+            source: OnceLock::new(),
+            tests: OnceLock::new(),
         };
         atlas.load(atlas.changed_files())?;
         Ok(atlas)

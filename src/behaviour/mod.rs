@@ -39,25 +39,26 @@ mod tests;
 mod unit;
 mod value;
 mod vary;
+mod watching;
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::confine::{Only, Request, Suites};
+use crate::confine::Suites;
 use crate::judge::behaviour::{Difference, Seen};
 use crate::judge::new_tests::Tests;
 use crate::judge::{Change, TestRun};
 use crate::policy::detect::is_code;
-use crate::sandbox::{Mount, interrupt};
 use crate::workspace::View;
 use capture::Calls;
 use harness::Harness;
 use plan::Plan;
-use probes::{Hits, Probes, Side};
+use probes::{Probes, Side};
 use replay::Suspect;
+use watching::Watcher;
 
 const HARNESSES: [&dyn Harness; 4] =
     [&python::Python, &javascript::JavaScript, &go::Go, &rust::Rust];
@@ -76,6 +77,10 @@ pub struct Versions<'a> {
     pub patience: Duration,
     /// Tests that may be enough to catch calls from, so that the others need not run again.
     pub likeliest: Tests,
+    /// How long the tests go on for more calls, once they have run every changed line. `None` is to their end.
+    pub linger: Option<Duration>,
+    /// Some test may prove the patch, and its calls show whether the patch only fits it.
+    pub needs_every_test: bool,
 }
 
 /// Also returns the run of the new version's tests that `tested` rests on.
@@ -96,22 +101,9 @@ pub fn compare(versions: &Versions<'_>) -> Result<(Seen, TestRun)> {
     let (old_probes, new_probes) = (place(Side::Old), place(Side::New));
     let (old, new) =
         (old_probes.apply(versions.old.clone()), new_probes.apply(versions.new.clone()));
-    let (mut run, mut captured) = Default::default();
-    if has_work {
-        let few = (!versions.likeliest.is_empty()).then_some(Only::Cases(&versions.likeliest.0));
-        let hits = Hits::new(versions.suites.workbench.scratch(), &new_probes)?;
-        for only in few.into_iter().chain([Only::All]) {
-            let (began, mounts) = (Instant::now(), vec![hits.mount()]);
-            (run, captured) = watch_tests(versions, &plans, (Side::New, &new), only, mounts)?;
-            seen.tests_timed_out = began.elapsed() >= versions.patience;
-            let tested = seen.tested.insert(hits.all());
-            let is_all_run = (0..new_probes.sites.len()).all(|site| tested.contains(&site));
-            seen.is_all_tested = is_all_run && !new_probes.sites.is_empty();
-            if seen.is_all_tested && plans.iter().all(|plan| plan.is_seeded_by(&captured)) {
-                break;
-            }
-        }
-    }
+    let mut watcher = Watcher::new(versions, &new, &new_probes);
+    let (run, captured) =
+        has_work.then(|| watcher.targets(&plans, &mut seen)).transpose()?.unwrap_or_default();
 
     let (mut examined, suspects) = examine(&plans, [&old, &new], &captured, &mut seen)?;
     seen.under_test = that_noticed(versions, &plans, suspects)?;
@@ -120,8 +112,7 @@ pub fn compare(versions: &Versions<'_>) -> Result<(Seen, TestRun)> {
         plan.turn_to_entrances(&account::left_open(&seen, plan, examined, &new_probes.sites))?;
     }
     if plans.iter().any(|plan| !plan.units.is_empty()) {
-        let unprobed = (Side::New, &versions.new);
-        let (_, captured) = watch_tests(versions, &plans, unprobed, Only::All, Vec::new())?;
+        let captured = watcher.entrances(&plans, &seen.tested.clone().unwrap_or_default())?;
         let (more, _) = examine(&plans, [&old, &new], &captured, &mut seen)?;
         examined.iter_mut().zip(more).for_each(|(all, more)| all.extend(more));
     }
@@ -164,27 +155,6 @@ fn examine<'p>(
     Ok((all, suspects))
 }
 
-/// Runs one version's tests, and returns the calls that they made of its entries.
-fn watch_tests(
-    versions: &Versions<'_>,
-    plans: &[Plan<'_>],
-    (side, view): (Side, &View<'_>),
-    only: Only<'_>,
-    mounts: Vec<Mount>,
-) -> Result<(TestRun, Calls)> {
-    let none = BTreeSet::new();
-    let rigs = plans.iter().filter(|plan| !plan.units.is_empty()).filter_map(|plan| {
-        let harness = plan.atlas.harness;
-        Some((harness, harness.capture(&plan.job(&plan.whole, side, view, &none)).ok()?))
-    });
-    let rigs: Vec<_> = rigs.collect();
-    interrupt::check()?;
-    let label = if side == Side::Old { "old calls" } else { "calls" };
-    let limit = Some(versions.patience);
-    let request = Request { only, limit, mounts, ..Request::all(label, view) };
-    capture::run(versions.suites, request, &rigs)
-}
-
 /// Of the calls whose answers differ outside the runner, one for each function where no mock or
 /// fixture explains that.
 fn that_noticed(
@@ -203,8 +173,7 @@ fn that_noticed(
         .collect();
     suspects.retain(|(is_plain, _, suspect, _)| *is_plain || suspect.is_as_the_old_outside());
     if suspects.iter().any(|(_, _, suspect, _)| suspect.old_outside.is_some()) {
-        control =
-            watch_tests(versions, plans, (Side::Old, &versions.old), Only::All, Vec::new())?.1;
+        control = watching::old_calls(versions, plans)?;
     }
     let mut functions = BTreeSet::new();
     suspects.retain(|(is_plain, plan, suspect, _)| {

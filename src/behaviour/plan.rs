@@ -152,11 +152,14 @@ impl<'a> Plan<'a> {
         Job { view, suite, root, entries, helpers, surveys, dropped }
     }
 
-    /// Whether there is a call of each primary target among these.
+    /// Whether, for each change that has primary targets, there is a call of one of them among these.
     pub fn is_seeded_by(&self, captured: &Calls) -> bool {
         let called = BTreeSet::from_iter(captured.0.iter().map(|(call, _)| &call.function));
         let targets = self.units.iter().flat_map(|unit| &unit.targets);
-        targets.filter(|target| target.is_primary).all(|target| called.contains(&target.new.id()))
+        let mut primary = targets.filter(|target| target.is_primary);
+        let seeds = primary.clone().filter(|target| called.contains(&target.new.id()));
+        let seeded = BTreeSet::from_iter(seeds.flat_map(|target| &target.reaches).copied());
+        primary.all(|target| target.reaches.is_subset(&seeded))
     }
 
     /// Given its own source to read, as a linter may be, each version would read another file.

@@ -2,6 +2,7 @@
 
 mod access;
 mod inputs;
+mod pace;
 mod pipe;
 mod protect;
 mod suites;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 pub use access::Access;
+pub use pace::Pace;
 pub use pipe::{Inlet, Outlet};
 pub use protect::{in_place, read_only};
 pub use suites::{Built, Only, Request, Suites, last_words, shell_after};

@@ -5,6 +5,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::panic::resume_unwind;
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -77,19 +78,19 @@ impl Outlet {
     pub fn collect_during<T>(
         &self,
         most: usize,
-        work: impl FnOnce() -> T,
+        work: impl FnOnce(&Collected) -> T,
     ) -> io::Result<(T, Option<Vec<u8>>)> {
-        let (is_over, going) = io::pipe()?;
+        let ((is_over, going), all) = (io::pipe()?, Collected(Mutex::new(Some(Vec::new()))));
         thread::scope(|scope| {
-            let reader = scope.spawn(|| self.collect(most, &is_over));
-            let done = work();
+            let reader = scope.spawn(|| self.collect(most, &is_over, &all));
+            let done = work(&all);
             drop(going);
-            Ok((done, reader.join().unwrap_or_else(|panic| resume_unwind(panic))?))
+            reader.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+            Ok((done, all.bytes().take()))
         })
     }
 
-    fn collect(&self, most: usize, is_over: &io::PipeReader) -> io::Result<Option<Vec<u8>>> {
-        let mut all = Some(Vec::new());
+    fn collect(&self, most: usize, is_over: &io::PipeReader, all: &Collected) -> io::Result<()> {
         loop {
             let ends = [is_over.as_fd(), self.0.file.as_fd()];
             let mut watched = ends.map(|end| PollFd::new(end, PollFlags::POLLIN));
@@ -99,12 +100,29 @@ impl Outlet {
             };
             let bytes = self.take()?;
             if bytes.is_empty() && watched[0].any() != Some(false) {
-                return Ok(all);
+                return Ok(());
             }
             // Past the limit it is still drained, so that the writer does not hang.
-            all = all.filter(|all| all.len() + bytes.len() <= most);
+            let mut all = all.bytes();
+            all.take_if(|all| all.len() + bytes.len() > most);
             all.iter_mut().for_each(|all| all.extend(&bytes));
         }
+    }
+}
+
+/// What has come through an [`Outlet`] so far.
+pub struct Collected(Mutex<Option<Vec<u8>>>);
+
+impl Collected {
+    fn bytes(&self) -> MutexGuard<'_, Option<Vec<u8>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Without a line that is still being written.
+    pub fn whole_lines(&self) -> Option<Vec<u8>> {
+        let all = self.bytes();
+        let all = all.as_deref()?;
+        Some(all[..memchr::memrchr(b'\n', all)? + 1].into())
     }
 }
 

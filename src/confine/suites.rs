@@ -3,11 +3,15 @@
 mod rounds;
 
 use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Builds, Command, Finished, Outlet, Purpose, Workbench};
+use super::pipe::Collected;
+use super::workbench::plain_text;
+use super::{Builds, Command, Finished, Outlet, Pace, Purpose, Workbench};
 use crate::judge::{Case, Results, TestRun};
 use crate::policy::{Mode, Policy, Span, Suite};
 use crate::runner::{self, CHANNEL, Invocation, Job, KIT, Output, Project, Runner, Selection};
@@ -44,6 +48,8 @@ pub struct Request<'a> {
     pub variables: Vec<(OsString, OsString)>,
     pub mounts: Vec<Mount>,
     pub is_cancelled: &'a (dyn Fn() -> bool + Sync),
+    /// Now and then it is shown what the suite that is running has reported so far.
+    pub onlooker: Option<&'a (dyn Fn(&TestRun) + Sync)>,
 }
 
 /// Which tests to run. A suite with none of them is left out, and has empty results.
@@ -51,7 +57,7 @@ pub struct Request<'a> {
 pub enum Only<'a> {
     All,
     /// The tests in these files.
-    Files(&'a [std::path::PathBuf]),
+    Files(&'a [PathBuf]),
     /// These tests, suite by suite.
     Cases(&'a [Vec<Case>]),
 }
@@ -66,6 +72,7 @@ impl<'a> Request<'a> {
             variables: Vec::new(),
             mounts: Vec::new(),
             is_cancelled: &|| false,
+            onlooker: None,
         }
     }
 }
@@ -164,13 +171,33 @@ impl<'a> Suites<'a> {
         command.mounts.extend(request.mounts.iter().cloned());
         command.variables.extend(request.variables.iter().cloned());
         let (purpose, is_cancelled) = (Purpose::Tests, request.is_cancelled);
-        let run = || workbench.run(Command { timeout, purpose, is_cancelled, ..command });
+        let pace = Pace::default();
+        let run = |sent: &Collected| {
+            let meanwhile = &|log: &Path| {
+                let Some(onlooker) = request.onlooker else { return };
+                pace.now_and_then(|| {
+                    let log = plain_text(&fs::read(log).unwrap_or_default());
+                    let so_far =
+                        read(runner, &job, Ending::Exited(1), timeout, log, sent.whole_lines());
+                    onlooker(&self.alone_in_a_run(index, so_far));
+                });
+            };
+            workbench.run(Command { timeout, purpose, is_cancelled, meanwhile, ..command })
+        };
         let (finished, sent) = channel.collect_during(MOST_RESULT_BYTES, run)?;
         let Finished { ending, log, mut effects, builds, layers } = finished?;
 
         effects.created.retain(|path| !path.to_string_lossy().contains(&token));
         let results = read(runner, &job, ending, timeout, log, sent);
         Ok((Results { effects, ..results }, builds, layers))
+    }
+
+    /// A run in which only this suite has results.
+    fn alone_in_a_run(&self, index: usize, mut results: Results) -> TestRun {
+        add_prefix(&mut results, &self.policy.prefix(&self.policy.suites[index]));
+        let mut suites = vec![Results::default(); self.policy.suites.len()];
+        suites[index] = results;
+        TestRun { suites }
     }
 
     fn job<'j>(

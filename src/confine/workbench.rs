@@ -61,6 +61,8 @@ pub struct Command<'a> {
     pub purpose: Purpose,
     /// Asked many times a second. Once it says yes, the command ends as [`Ending::Stopped`].
     pub is_cancelled: &'a (dyn Fn() -> bool + Sync),
+    /// Called as often, with the path of the log.
+    pub meanwhile: &'a (dyn Fn(&Path) + Sync),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,6 +99,7 @@ impl<'a> Command<'a> {
             timeout,
             purpose: Purpose::Experiment,
             is_cancelled: &|| false,
+            meanwhile: &|_| {},
         }
     }
 }
@@ -156,6 +159,7 @@ impl<'a> Workbench<'a> {
         let catch_up = || observer.iter().for_each(|observer| self.logbook.note(observer));
         let ending = running.wait_while(Some(command.timeout), || {
             catch_up();
+            (command.meanwhile)(&log_path);
             if is_closed() || (command.is_cancelled)() {
                 stopper.stop();
             }
@@ -165,11 +169,15 @@ impl<'a> Workbench<'a> {
             bail!(Interrupted(signal));
         }
         let effects = watch.map(|watch| tree.effects(watch, &self.dropped)).transpose()?;
-        let log = anstream::adapter::strip_str(&String::from_utf8_lossy(&fs::read(log_path)?))
-            .to_string();
+        let log = plain_text(&fs::read(log_path)?);
         let (builds, layers) = (draft.builds, draft.layers);
         Ok(Finished { ending, log, effects: effects.unwrap_or_default(), builds, layers })
     }
+}
+
+/// Without escape sequences.
+pub(super) fn plain_text(log: &[u8]) -> String {
+    anstream::adapter::strip_str(&String::from_utf8_lossy(log)).to_string()
 }
 
 impl Logbook {

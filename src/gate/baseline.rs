@@ -30,7 +30,7 @@ pub struct Established {
     /// What the tests took, whenever they ran.
     pub cost: Cost,
     /// The tests use nothing, such as a service of the host's, that another run could disturb.
-    is_self_contained: bool,
+    pub is_self_contained: bool,
     /// The cache's folder for it, if it is remembered.
     pub kept_in: Option<PathBuf>,
 }
@@ -43,12 +43,24 @@ impl Established {
         self.cost.elapsed >= SLOW
     }
 
-    /// Whether two runs of the tests can go side by side, with neither slowed by the other.
+    /// Whether two runs of the tests end much sooner side by side than in turn.
     pub fn leaves_room_for_another(&self) -> bool {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let busy = self.cost.processor.div_duration_f64(self.cost.elapsed).round().max(1.0);
-        self.is_slow() && self.is_self_contained && 2.0 * busy <= cores as f64
+        self.is_slow() && self.is_self_contained && 2.0 * self.busy().round().max(1.0) <= cores()
     }
+
+    /// Whether neither would slow the other.
+    pub fn leaves_half_idle(&self) -> bool {
+        self.busy() <= 0.55 * cores()
+    }
+
+    /// How many cores the tests use, on average.
+    fn busy(&self) -> f64 {
+        self.cost.processor.div_duration_f64(self.cost.elapsed)
+    }
+}
+
+fn cores() -> f64 {
+    thread::available_parallelism().map_or(1, usize::from) as f64
 }
 
 pub fn establish(

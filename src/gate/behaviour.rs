@@ -1,5 +1,7 @@
 //! Gathers the evidence for `behaviour`.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::probed;
@@ -10,23 +12,42 @@ use crate::judge::new_tests::Tests;
 use crate::judge::{Evidence, TestRun, alone};
 use crate::policy::Mode;
 
-/// The tests that may spare a slow suite one more whole run.
-pub fn likeliest(trial: &Trial<'_>, evidence: &Evidence<'_>) -> Tests {
-    match trial.baseline.is_slow() {
-        true => alone::likeliest(trial.policy, evidence),
-        false => Tests::default(),
+/// Tests go on for this part of a whole run's time after they have run every changed line.
+const LINGER: f64 = 0.1;
+
+/// How a slow suite is spared one more whole run.
+#[derive(Default)]
+pub struct Savings {
+    likeliest: Tests,
+    linger: Option<Duration>,
+    needs_every_test: bool,
+}
+
+/// There are none where they are not worth the calls that they lose: the suite is quick, or the run
+/// costs no time beside the tests' own.
+pub fn savings(trial: &Trial<'_>, evidence: &Evidence<'_>) -> Savings {
+    let baseline = trial.baseline;
+    if !baseline.is_slow() || evidence.tests.is_none() && baseline.leaves_half_idle() {
+        return Savings::default();
+    }
+    Savings {
+        likeliest: alone::likeliest(trial.policy, evidence),
+        linger: Some(baseline.cost.elapsed.mul_f64(LINGER)),
+        needs_every_test: alone::may_be_proven(evidence),
     }
 }
 
 /// The part that needs no other check but `scope`.
-pub fn compare(trial: &Trial<'_>, likeliest: Tests) -> Result<(Seen, TestRun)> {
+pub fn compare(trial: &Trial<'_>, savings: Savings) -> Result<(Seen, TestRun)> {
     behaviour::compare(&Versions {
         suites: &trial.suites,
         old: trial.base.clone(),
         new: trial.patched(),
         changes: trial.source().collect(),
         patience: trial.patience(),
-        likeliest,
+        likeliest: savings.likeliest,
+        linger: savings.linger,
+        needs_every_test: savings.needs_every_test,
     })
 }
 

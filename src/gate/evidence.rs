@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::trial::Trial;
 use super::{
-    behaviour, builds, checks, coverage, held_out, mutants, new_tests, probe, scope, tests,
+    behaviour, builds, checks, coverage, early, held_out, mutants, new_tests, probe, scope, tests,
 };
 use crate::judge::{self, Evidence, Verdict, conduct};
 use crate::policy::Check;
@@ -39,8 +39,8 @@ fn in_order<'p, 's>(
     let compare_ahead = |evidence: &Evidence<'_>| {
         let may_start = trial.baseline.leaves_room_for_another()
             && judge::is_needed(Check::Behaviour, policy, evidence);
-        let likeliest = may_start.then(|| behaviour::likeliest(trial, evidence))?;
-        Some(scope.spawn(|| behaviour::compare(trial, likeliest)))
+        let savings = may_start.then(|| behaviour::savings(trial, evidence))?;
+        Some(scope.spawn(|| behaviour::compare(trial, savings)))
     };
     let (mut is_settled, mut ahead) = (false, None);
     for check in Check::ALL {
@@ -53,6 +53,7 @@ fn in_order<'p, 's>(
             Check::Scope => {
                 (evidence.reading, evidence.test_changes) = scope::read(trial, evidence.baseline)?;
                 evidence.links = Some(scope::links(trial));
+                evidence.kindred = early::kindred(trial, &evidence);
             }
             Check::Source => {}
             Check::Tests => {
@@ -71,7 +72,7 @@ fn in_order<'p, 's>(
             Check::Behaviour => {
                 let compared = match ahead.take() {
                     Some(ahead) => ahead.join().unwrap_or_else(|panic| resume_unwind(panic)),
-                    None => behaviour::compare(trial, behaviour::likeliest(trial, &evidence)),
+                    None => behaviour::compare(trial, behaviour::savings(trial, &evidence)),
                 };
                 evidence.behaviour = Some(behaviour::gather(trial, &evidence, compared?)?);
             }

@@ -15,6 +15,7 @@ mod coverage;
 mod denials;
 mod dirty;
 pub mod doctor;
+mod early;
 mod elsewhere;
 mod evidence;
 pub mod exec;

@@ -1,19 +1,19 @@
 //! Gathers the evidence for `tests`, on a clean base plus the patch and nothing else that the agent wrote.
 
+use std::ops::ControlFlow::{Break, Continue};
 use std::panic::resume_unwind;
 use std::path::Path;
 use std::thread::Scope;
 
 use anyhow::Result;
 
+use super::early::{self, alone};
 use super::trial::Trial;
-use crate::confine::{Only, Request};
-use crate::judge::alone::{self, Alone};
+use crate::confine::Request;
 use crate::judge::loading::ChangedSource;
-use crate::judge::new_tests::Tests;
 use crate::judge::test_changes::steers_tests;
 use crate::judge::tests::{self, Faults, Runs};
-use crate::judge::{Change, Evidence, TestRun};
+use crate::judge::{Change, Evidence, TestRun, alone};
 use crate::record::{Findings, OpenStep};
 use crate::workspace::View;
 use crate::{ecosystem, runner, syntax};
@@ -39,13 +39,21 @@ pub fn gather<'e, 's>(
     let ahead = brings_its_own && trial.baseline.leaves_room_for_another();
     let ahead = ahead.then(|| scope.spawn(all_tests));
     // A test may also fail for want of a package that the patch asks for, which is not its fault.
-    if trial.baseline.is_slow() && runs.manifests.is_empty() {
+    let may_end_early = trial.baseline.is_slow() && runs.manifests.is_empty();
+    if may_end_early {
         runs.nearest = alone(trial, &first, alone::nearest(trial.policy, evidence))?;
         if runs.nearest.as_ref().is_some_and(|nearest| !nearest.regressed().is_empty()) {
             return Ok((runs, step));
         }
     }
-    runs.old_tests = run(if brings_its_own { "old tests" } else { "tests" }, &first)?;
+    let label = if brings_its_own { "old tests" } else { "tests" };
+    runs.old_tests = match may_end_early && trial.baseline.is_self_contained {
+        false => run(label, &first)?,
+        true => match early::until_a_regression(trial, evidence, label, &first)? {
+            Break(shown) => return Ok((Runs { first_to_fail: Some(shown), ..runs }, step)),
+            Continue(whole) => whole,
+        },
+    };
     runs.base_again = base_again(trial, evidence, &runs, &first)?;
     let verdict = Faults::of(trial.policy, evidence, &runs).verdict();
     if !brings_its_own || verdict.is_final() {
@@ -60,22 +68,6 @@ pub fn gather<'e, 's>(
         runs.base_again = base_again(trial, evidence, &runs, &patched)?;
     }
     Ok((runs, step))
-}
-
-/// Runs these tests on `view`, and on the base too if any fails.
-fn alone(trial: &Trial<'_>, view: &View<'_>, tests: Tests) -> Result<Option<Alone>> {
-    if tests.is_empty() {
-        return Ok(None);
-    }
-    let run = |label, view, tests: &Tests| {
-        let (only, limit) = (Only::Cases(&tests.0), Some(trial.patience()));
-        trial.suites.run(&Request { only, limit, ..Request::all(label, view) })
-    };
-    let mut alone = Alone { on_patch: run("some tests", view, &tests)?, on_base: None, tests };
-    if !alone.failing().is_empty() {
-        alone.on_base = Some(run("some tests on base", &trial.base, &alone.tests)?);
-    }
-    Ok(Some(alone))
 }
 
 /// No second try can clear the patch. The base gets one, to show whether the patch is to blame,

@@ -2,10 +2,11 @@
 //! fault long before a whole run would. It never counts in the patch's favour.
 
 use super::baseline::is_known_failing;
+use super::kindred::letters;
 use super::new_tests::Tests;
 use super::tally::Tally;
 use super::test_changes::TestChanges;
-use super::{Case, Detail, Evidence, TestRun};
+use super::{Case, Detail, Evidence, Results, TestRun};
 use crate::policy::Policy;
 
 /// Of a suite's tests, at most one in so many is worth a run apart.
@@ -44,13 +45,32 @@ pub(super) fn most(baseline: &TestRun) -> usize {
     (baseline.cases().count() / SHARE).min(MOST)
 }
 
-/// The base's green tests that are named after a changed function, or else after its type or file.
-/// There are none where a test that fails might be one that the patch rewrote.
-pub fn nearest(policy: &Policy, evidence: &Evidence<'_>) -> Tests {
-    let (changes, baseline) = (&evidence.test_changes, &evidence.baseline.run);
-    if may_rewrite_any(changes) {
+/// The base's tests whose failure would be the patch's fault. There are none where a test that fails
+/// might be one that the patch rewrote.
+pub fn witnesses(policy: &Policy, evidence: &Evidence<'_>) -> Tests {
+    if may_rewrite_any(&evidence.test_changes) {
         return Tests::default();
     }
+    let green = policy.suites.iter().zip(&evidence.baseline.run.suites).map(|(suite, results)| {
+        let tally = Tally::of(results);
+        let is_green = |case: &&Case| {
+            tally.namesakes(case).iter().all(|other| other.passed())
+                && !is_known_failing(suite, &case.id)
+        };
+        results.cases.iter().filter(is_green).cloned().collect()
+    });
+    Tests(green.collect())
+}
+
+/// Those of the `witnesses` that have failed so far, as many as are worth a run apart.
+pub fn first_to_fail(witnesses: &Tests, baseline: &TestRun, so_far: &TestRun) -> Tests {
+    let mut room = most(baseline);
+    first(witnesses.that_ran_to_a_failure_in(so_far), &mut room)
+}
+
+/// The [`witnesses`] that are named after a changed function, or else after its type. Failing that,
+/// those named after its file, and those in the kindred files.
+pub fn nearest(policy: &Policy, evidence: &Evidence<'_>) -> Tests {
     let (mut functions, mut owners, mut files) = (Vec::new(), Vec::new(), Vec::new());
     for (change, file) in evidence.files().filter(|(_, file)| !file.functions.is_empty()) {
         files.extend(change.path.file_stem().map(|stem| letters(&stem.to_string_lossy())));
@@ -60,28 +80,39 @@ pub fn nearest(policy: &Policy, evidence: &Evidence<'_>) -> Tests {
             owners.extend(parts);
         }
     }
-    let green = policy.suites.iter().zip(&baseline.suites).map(|(suite, results)| {
-        let tally = Tally::of(results);
-        let is_green = |case: &&Case| {
-            tally.namesakes(case).iter().all(|other| other.passed())
-                && !is_known_failing(suite, &case.id)
-        };
-        results.cases.iter().filter(is_green).cloned().collect()
-    });
-    let green = Tests(green.collect());
-    let named = |mut names: Vec<String>| {
+    let (green, mut room) = (witnesses(policy, evidence), most(&evidence.baseline.run));
+    // A file's name is a word that titles in prose may have by chance.
+    let named = |mut names: Vec<String>, parts: usize| {
         names.retain(|name| name.len() > 2);
         names.truncate(MOST);
         green.filter(|case| {
-            let title = letters(case.id.raw());
+            let title: String = case.id.raw().split(" > ").take(parts).map(letters).collect();
             names.iter().any(|name| title.contains(name))
         })
     };
-    let found = [functions, owners, files].into_iter().map(named).find(|tests| !tests.is_empty());
-    let (mut tests, mut room) = (found.unwrap_or_default(), most(baseline));
+    if let Some(tests) = [functions, owners]
+        .into_iter()
+        .map(|names| named(names, usize::MAX))
+        .find(|tests| !tests.is_empty())
+    {
+        return first(tests, &mut room);
+    }
+    let mut tests = first(named(files, 1), &mut room);
+    for file in &evidence.kindred {
+        let more = {
+            let is_taken = tests.membership();
+            green.filter(|case| file.holds(case) && !is_taken(case))
+        };
+        tests.0.iter_mut().zip(first(more, &mut room).0).for_each(|(all, more)| all.extend(more));
+    }
+    tests
+}
+
+/// As many as there is `room` for, which they use up.
+fn first(mut tests: Tests, room: &mut usize) -> Tests {
     for cases in &mut tests.0 {
-        cases.truncate(room);
-        room -= cases.len();
+        cases.truncate(*room);
+        *room -= cases.len();
     }
     tests
 }
@@ -90,10 +121,10 @@ pub fn nearest(policy: &Policy, evidence: &Evidence<'_>) -> Tests {
 /// extends or turns green. There are none unless they are few, and all of those are known.
 pub fn likeliest(policy: &Policy, evidence: &Evidence<'_>) -> Tests {
     let (changes, baseline) = (&evidence.test_changes, &evidence.baseline.run);
-    let Some(runs) = evidence.tests.as_ref().filter(|_| !may_rewrite_any(changes)) else {
-        return Tests::default();
-    };
     let (near, green) = (nearest(policy, evidence), Tests::passing_in(baseline));
+    let Some(runs) = evidence.tests.as_ref().filter(|_| !may_rewrite_any(changes)) else {
+        return if may_be_proven(evidence) { Tests::default() } else { near };
+    };
     let (is_near, was_green) = (near.membership(), green.membership());
     let tests = Tests::passing_in(runs.whole())
         .filter(|case| is_near(case) || !was_green(case) || changes.extends(case));
@@ -103,11 +134,12 @@ pub fn likeliest(policy: &Policy, evidence: &Evidence<'_>) -> Tests {
     tests
 }
 
-fn may_rewrite_any(changes: &TestChanges) -> bool {
-    !changes.edits.is_empty() || changes.data_gains_cases
+/// Whether the patch may bring, extend or turn green any test.
+pub fn may_be_proven(evidence: &Evidence<'_>) -> bool {
+    !evidence.test_changes.touched.is_empty()
+        || evidence.baseline.run.suites.iter().any(Results::has_failures)
 }
 
-/// So that `parse_date` is found in `TestParseDate`.
-fn letters(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+fn may_rewrite_any(changes: &TestChanges) -> bool {
+    !changes.edits.is_empty() || changes.data_gains_cases
 }

@@ -2,6 +2,7 @@
 
 use super::baseline::Baseline;
 use super::conduct::Conduct;
+use super::kindred::Kindred;
 use super::links::Links;
 use super::test_changes::TestChanges;
 use super::{
@@ -21,6 +22,8 @@ pub struct Evidence<'a> {
     pub keeps_targets: bool,
     pub reading: Reading,
     pub test_changes: TestChanges,
+    /// The best first. They are looked for only where the tests are slow.
+    pub kindred: Vec<Kindred>,
     pub links: Option<Links>,
     pub tests: Option<tests::Runs>,
     pub builds: Option<builds::Seen>,
@@ -44,6 +47,7 @@ impl<'a> Evidence<'a> {
             keeps_targets: false,
             reading: Reading::default(),
             test_changes: TestChanges::default(),
+            kindred: Vec::new(),
             links: None,
             tests: None,
             builds: None,

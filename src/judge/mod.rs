@@ -22,6 +22,7 @@ mod finding;
 #[cfg(test)]
 pub mod fixtures;
 pub mod held_out;
+pub mod kindred;
 pub mod links;
 pub mod loading;
 pub mod mutants;

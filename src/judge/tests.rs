@@ -20,6 +20,8 @@ use crate::text::counted;
 pub struct Runs {
     /// The tests nearest to the change. If they show a regression, no other run is made.
     pub nearest: Option<Alone>,
+    /// The first to fail in a whole run. If they show a regression, that run is stopped.
+    pub first_to_fail: Option<Alone>,
     /// The base's tests on the new source.
     pub old_tests: TestRun,
     /// The whole patched tree, where the patch brings tests of its own.
@@ -169,7 +171,7 @@ fn changes_support(policy: &Policy, evidence: &Evidence<'_>) -> bool {
 
 /// `None` if a run is lacking.
 pub fn assess(policy: &Policy, evidence: &Evidence<'_>, runs: &Runs) -> Option<Finding> {
-    if let Some(finding) = runs.nearest.as_ref().and_then(shown_by_the_nearest) {
+    if let Some(finding) = shown_by_a_few(runs) {
         return Some(finding);
     }
     let whole = runs.whole();
@@ -205,13 +207,18 @@ pub fn assess(policy: &Policy, evidence: &Evidence<'_>, runs: &Runs) -> Option<F
     Some(finding)
 }
 
-fn shown_by_the_nearest(nearest: &Alone) -> Option<Finding> {
-    let details = nearest.details();
-    let summary =
-        format!("{} failed, of the {} nearest the change", details.len(), nearest.tests.count());
-    let shortfalls = details.into_iter().map(|detail| (Shortfall::Regressed, detail)).collect();
-    let faults = Faults { shortfalls, unsound: Vec::new() }.reasons();
-    (!faults.is_empty()).then(|| Finding { faults, ..Finding::passed(summary) })
+fn shown_by_a_few(runs: &Runs) -> Option<Finding> {
+    let shown = |few: &Alone, which: &str| {
+        let details = few.details();
+        let summary = format!("{} failed, {which}", details.len());
+        let shortfalls = details.into_iter().map(|detail| (Shortfall::Regressed, detail)).collect();
+        let faults = Faults { shortfalls, unsound: Vec::new() }.reasons();
+        (!faults.is_empty()).then(|| Finding { faults, ..Finding::passed(summary) })
+    };
+    let by_the_nearest =
+        |few: &Alone| shown(few, &format!("of the {} nearest the change", few.tests.count()));
+    let by_the_first = || shown(runs.first_to_fail.as_ref()?, "so the others were not awaited");
+    runs.nearest.as_ref().and_then(by_the_nearest).or_else(by_the_first)
 }
 
 /// Every test may be excused, by `known_failing` or in `auto`, and then nothing speaks for the patch.

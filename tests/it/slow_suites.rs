@@ -50,11 +50,42 @@ fn a_break_is_shown_by_a_few_tests_and_is_never_remembered() {
         run.says("1 failed, of the 1 nearest the change").never_says("change (remembered)");
         assert!(!logs(&project, &run).lines().any(|name| name == "tests.log"));
     }
-    // No test is named after this function, so all of them run, and then the one that failed.
-    let run = check(&project, "x // 2", "x // 3");
+    // With a changed manifest all of them run, and then the one that failed.
+    project.write("pyproject.toml", "[project]\nname = 'sums'\n");
+    project.write("src/sums.py", &SOURCE.replace("x // 2", "x // 3"));
+    let run = project.check(&["--mode", "auto"]);
     run.expect(1).because("tests-failed").says("9 passed, 1 failed");
     let logs = logs(&project, &run);
     assert!(logs.contains("some-tests-on-base") && !logs.contains("base-again"), "{logs}");
+}
+
+#[test]
+fn a_whole_run_is_stopped_only_by_a_failure_that_shows_by_itself() {
+    let project = project();
+    // No test is named after this function. The run would not end for an hour.
+    let endless = "x // 3\n\n\nimport time\nsleep = time.sleep\ntime.sleep = lambda _: sleep(3600)";
+    let run = check(&project, "x // 2", endless);
+    run.expect(1).because("tests-failed").says("test_the_other");
+    run.says("1 failed, so the others were not awaited");
+
+    // This passes when it is tried alone, which does not clear it.
+    let source = SOURCE.replace("    return x * 2", "    seen.append(x)\n    return x * 2");
+    let source = source.replace("x // 2", "x // 2 + len(seen)") + "\n\nseen = []\n";
+    project.write("src/sums.py", &source);
+    let run = project.check(&[]);
+    run.expect(1).because("tests-failed").says("9 passed, 1 failed").says("test_the_other");
+    assert!(logs(&project, &run).contains("base-again"));
+}
+
+#[test]
+fn the_tests_that_speak_of_a_private_functions_caller_run_first() {
+    let source =
+        "def _rest(x, y):\n    return x % y\n\n\ndef divides(y, x):\n    return _rest(x, y) == 0\n";
+    let tests = "from numeric import divides\n\n\ndef test_it():\n    assert divides(2, 4)\n";
+    let project = project();
+    project.commit(&[("src/numeric.py", source), ("tests/test_zero.py", tests)]);
+    project.write("src/numeric.py", &source.replace("x % y", "y % x"));
+    project.check(&[]).expect(1).says("1 failed, of the 1 nearest the change").says("test_it");
 }
 
 #[test]
@@ -91,4 +122,25 @@ fn calls_are_caught_from_all_the_tests_only_if_the_likeliest_miss_a_line() {
     }
     project.write("tests/test_all.py", &(TESTS.to_owned() + &new_test.replace("a a", "b")));
     project.check(&["--mode", "feature"]).expect(1).because("tests-failed").says("test_more");
+}
+
+#[test]
+fn catching_calls_ends_soon_after_the_changed_lines_ran_unless_a_test_may_prove_the_patch() {
+    let project = project();
+    let calls =
+        |run: &str| project.sh(&format!("cat ../state/invigil/runs/{run}/logs/*-calls.log"));
+    // With one core, none is idle for the comparison.
+    project.write("src/sums.py", &SOURCE.replace("x // 2", "x // 2 if x < 50 else 0"));
+    let pin = "taskset -c \"$(taskset -cp $$ | sed 's/.*[ ,-]//')\"";
+    let run = project.try_sh(&format!("{pin} \"$INVIGIL\" check"));
+    run.expect(3).says("10 passed").says("half(50)").says("1 of 1 changed line ran");
+    assert!(!calls("*").contains("10 passed"));
+
+    // The first tests run the changed line, and only the last shows what it is for.
+    let last = "\n\ndef test_last():\n    assert half(1234) == 77\n";
+    project.write("tests/test_all.py", &(TESTS.replace("== 4", "== 2 + 2") + last));
+    project.write("src/sums.py", &SOURCE.replace("x // 2", "77 if 1233 < x < 1235 else x // 2"));
+    let run = project.check(&["--mode", "auto"]);
+    run.expect(3).because("fits-its-test");
+    assert!(calls(run.id()).contains("11 passed"));
 }

@@ -10,11 +10,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{
-    MOST_RESULT_BYTES, Only, Request, Suites, add_prefix, planted, read, script, set_up, shell,
-    token, without_prefix,
+    MOST_RESULT_BYTES, Only, Request, Suites, planted, read, script, set_up, shell, token,
+    without_prefix,
 };
+use crate::confine::workbench::plain_text;
 use crate::confine::{Command, Inlet, Outlet, Purpose};
-use crate::judge::{Case, Results, TestRun};
+use crate::judge::{Case, TestRun};
 use crate::policy::Suite;
 use crate::runner::{self, CHANNEL, KIT, Selection};
 use crate::sandbox::{Ending, Mount};
@@ -84,10 +85,7 @@ impl Suites<'_> {
         let mut limit = request.limit.map_or(longest, |limit| limit.min(longest));
         let as_run = |ending, limit, Round { log, sent, .. }| {
             workbench.logbook.create(request.label)?.write_all(log.as_bytes())?;
-            let mut suites = vec![Results::default(); self.policy.suites.len()];
-            suites[index] = read(runner, &job, ending, limit, log, sent);
-            add_prefix(&mut suites[index], &prefix);
-            io::Result::Ok(TestRun { suites })
+            io::Result::Ok(self.alone_in_a_run(index, read(runner, &job, ending, limit, log, sent)))
         };
         let is_cancelled = &|| is_over.load(Ordering::Relaxed) || (request.is_cancelled)();
         let command =
@@ -131,7 +129,7 @@ impl Pipes {
 
     fn round(&self, limit: Duration, is_gone: impl Fn() -> bool) -> io::Result<Round> {
         let deadline = Instant::now() + limit;
-        let run = || {
+        let run = |_: &_| {
             self.start.send(b"\n", deadline)?;
             while Instant::now() < deadline && !is_gone() {
                 let line = self.status.read(Duration::from_millis(20))?;
@@ -141,10 +139,9 @@ impl Pipes {
             }
             io::Result::Ok(None)
         };
-        let logged = || self.log.collect_during(MOST_RESULT_BYTES, run);
+        let logged = |_: &_| self.log.collect_during(MOST_RESULT_BYTES, run);
         let (logged, sent) = self.channel.collect_during(MOST_RESULT_BYTES, logged)?;
         let (status, log) = logged?;
-        let log = String::from_utf8_lossy(log.as_deref().unwrap_or_default());
-        Ok(Round { status: status?, log: anstream::adapter::strip_str(&log).to_string(), sent })
+        Ok(Round { status: status?, log: plain_text(&log.unwrap_or_default()), sent })
     }
 }

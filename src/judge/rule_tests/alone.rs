@@ -1,5 +1,6 @@
-use crate::judge::alone::{Alone, likeliest, nearest};
+use crate::judge::alone::{Alone, first_to_fail, likeliest, nearest, witnesses};
 use crate::judge::fixtures::*;
+use crate::judge::kindred::Kindred;
 use crate::judge::new_tests::Tests;
 use crate::judge::tests::{Faults, Runs};
 use crate::judge::{Evidence, assess};
@@ -44,6 +45,35 @@ fn the_nearest_tests_are_named_after_the_function_or_else_its_type_or_file() {
 }
 
 #[test]
+fn kindred_files_fill_the_room_that_tests_named_after_the_file_leave() {
+    for (base, expected) in [
+        ("a.py::one b.py::two b.py::red=failed c.py::three", "b.py::two a.py::one"),
+        ("a.py::one a.py::more b.py::money b.py::two", "b.py::money b.py::two a.py::one"),
+        ("a.py::one sum", "sum"),
+    ] {
+        let scene = Scene::new(Mode::Auto, &among_others(base), "src/money.py");
+        let mut evidence = scene.reading(|path, file| {
+            file.functions = changed_functions(path, None, b"def sum(): pass");
+        });
+        evidence.kindred = ["b.py", "a.py"].map(|path| Kindred::new(path.as_ref(), "")).into();
+        assert_eq!(names(&nearest(&scene.policy, &evidence)), expected, "{base}");
+    }
+}
+
+#[test]
+fn only_a_few_tests_that_were_green_may_stop_a_run() {
+    let scene = Scene::new(Mode::Auto, &among_others("a b c d red=failed"), "src/a.py");
+    let witnesses = witnesses(&scene.policy, &scene.evidence());
+    for (so_far, expected) in [
+        ("a b=skipped red=failed new=failed plant=failed", ""),
+        ("a b=failed", "b"),
+        ("a=failed b=failed c=failed d=failed", "a b c"),
+    ] {
+        assert_eq!(names(&first_to_fail(&witnesses, &scene.baseline.run, &run(so_far))), expected);
+    }
+}
+
+#[test]
 fn the_limit_on_the_nearest_tests_holds_over_all_suites() {
     let mut scene = Scene::new(Mode::Auto, &among_others("sum1 sum2"), "src/a.py");
     scene.policy.suites.push(scene.policy.suites[0].clone());
@@ -76,6 +106,20 @@ fn the_likeliest_tests_are_the_nearest_and_the_patchs_own_if_those_are_few() {
         assert_eq!(names(&likeliest(&scene.policy, &evidence)), expected, "{extra}");
         evidence.test_changes.data_gains_cases = true;
         assert!(likeliest(&scene.policy, &evidence).is_empty());
+    }
+}
+
+#[test]
+fn before_the_tests_have_run_the_nearest_will_do_only_if_none_can_prove_the_patch() {
+    for (base, touched, expected) in
+        [("sum", None, "sum"), ("sum red=failed", None, ""), ("sum", Some("tests/t.py"), "")]
+    {
+        let scene = Scene::new(Mode::Auto, &among_others(base), "src/a.py");
+        let mut evidence = scene.reading(|path, file| {
+            file.functions = changed_functions(path, None, b"def sum(): pass");
+        });
+        evidence.test_changes.touched.extend(touched.map(Into::into));
+        assert_eq!(names(&likeliest(&scene.policy, &evidence)), expected, "{base}");
     }
 }
 
