@@ -134,7 +134,7 @@ fn catching_calls_ends_soon_after_the_changed_lines_ran_unless_a_test_may_prove_
     let pin = "taskset -c \"$(taskset -cp $$ | sed 's/.*[ ,-]//')\"";
     let run = project.try_sh(&format!("{pin} \"$INVIGIL\" check"));
     run.expect(3).says("10 passed").says("half(50)").says("1 of 1 changed line ran");
-    assert!(!calls("*").contains("10 passed"));
+    assert!(!calls("*").contains("[100%]"));
 
     // The first tests run the changed line, and only the last shows what it is for.
     let last = "\n\ndef test_last():\n    assert half(1234) == 77\n";
@@ -142,5 +142,5 @@ fn catching_calls_ends_soon_after_the_changed_lines_ran_unless_a_test_may_prove_
     project.write("src/sums.py", &SOURCE.replace("x // 2", "77 if 1233 < x < 1235 else x // 2"));
     let run = project.check(&["--mode", "auto"]);
     run.expect(3).because("fits-its-test");
-    assert!(calls(run.id()).contains("11 passed"));
+    assert!(calls(run.id()).contains("[100%]"));
 }

@@ -43,3 +43,19 @@ fn a_dependency_that_is_not_installed_needs_review() {
     let run = Sample::rust().judge("feature", &script);
     run.expect(3).because("dependency-missing").never_says("not reported");
 }
+
+#[test]
+fn a_run_of_a_few_tests_builds_only_their_targets() {
+    let sample = Sample::rust();
+    let test =
+        |name: &str, call: &str| format!("#[test]\nfn {name}() {{\n    assert_eq!({call}, 2);\n}}");
+    sample.commit(&[("tests/other.rs", &test("other", "carton::boxes(14)"))]);
+    let feature = append("$source", "pub fn pairs(eggs: u32) -> u32 {\n    eggs / 2\n}")
+        + &append("tests/in-pairs.rs", &test("two", "carton::pairs(4)"));
+    let run = sample.judge("feature", &feature);
+    run.expect(0).says("5 passed");
+    let logs = format!("cd ../state/invigil/runs/{}/logs; grep -l", run.id());
+    let running = |target: &str| sample.sh(&format!("{logs} 'Running tests/{target}' *"));
+    assert!(running("in-pairs").contains("mutant"), "{}", running("in-pairs"));
+    assert!(running("other").contains("tests") && !running("other").contains("mutant"));
+}
