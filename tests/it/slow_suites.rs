@@ -130,7 +130,7 @@ fn catching_calls_ends_soon_after_the_changed_lines_ran_unless_a_test_may_prove_
     let calls =
         |run: &str| project.sh(&format!("cat ../state/invigil/runs/{run}/logs/*-calls.log"));
     // With one core, none is idle for the comparison.
-    project.write("src/sums.py", &SOURCE.replace("x // 2", "x // 2 if x < 50 else 0"));
+    project.write("src/sums.py", &SOURCE.replace("x // 2", "x % 50 // 2"));
     let pin = "taskset -c \"$(taskset -cp $$ | sed 's/.*[ ,-]//')\"";
     let run = project.try_sh(&format!("{pin} \"$INVIGIL\" check"));
     run.expect(3).says("10 passed").says("half(50)").says("1 of 1 changed line ran");
