@@ -108,13 +108,18 @@ impl<'a> Atlas<'a> {
         Ok(())
     }
 
-    fn texts(&self, class: Class) -> Vec<(PathBuf, String)> {
+    /// Those of the `paths` that are of this class, the nearest first.
+    fn texts<'p>(
+        &self,
+        paths: impl Iterator<Item = &'p Path>,
+        class: Class,
+    ) -> Vec<(PathBuf, String)> {
         let Versions { new, changes, suites, .. } = self.versions;
         let nearness = |path: &Path| {
             let shared = |other: &Path| path.iter().zip(other).take_while(|(a, b)| a == b).count();
             changes.iter().take(20).map(|change| shared(&change.path)).max()
         };
-        let mut paths: Vec<&Path> = new.files().filter(|path| self.harness.reads(path)).collect();
+        let mut paths = Vec::from_iter(paths.filter(|path| self.harness.reads(path)));
         paths.sort_by_cached_key(|path| std::cmp::Reverse(nearness(path)));
         let paths = paths.into_iter().filter(|path| suites.policy.paths.class(path) == class);
         let texts = paths.take(MOST_SEARCHED).map(|path| (path.to_owned(), new.text(path)));
@@ -122,11 +127,13 @@ impl<'a> Atlas<'a> {
     }
 
     pub fn source(&self) -> &[(PathBuf, String)] {
-        self.source.get_or_init(|| self.texts(Class::Source))
+        self.source.get_or_init(|| self.texts(self.versions.new.files(), Class::Source))
     }
 
     pub fn tests(&self) -> &[(PathBuf, String)] {
-        self.tests.get_or_init(|| self.texts(Class::Tests))
+        let Versions { new, may_be_tests, .. } = self.versions;
+        let paths = may_be_tests.iter().copied().filter(|path| new.has(path));
+        self.tests.get_or_init(|| self.texts(paths, Class::Tests))
     }
 
     /// Surveys the nearest source files that are wanted, going by their paths and texts.

@@ -75,6 +75,8 @@ pub struct Versions<'a> {
     pub changes: Vec<&'a Change>,
     /// A time limit for a run of the tests.
     pub patience: Duration,
+    /// The new version's test files are among these, so a large repository need not be searched.
+    pub may_be_tests: BTreeSet<&'a Path>,
     /// Tests that may be enough to catch calls from, so that the others need not run again.
     pub likeliest: Tests,
     /// How long the tests go on for more calls, once they have run every changed line. `None` is to their end.

@@ -39,12 +39,14 @@ pub fn savings(trial: &Trial<'_>, evidence: &Evidence<'_>) -> Savings {
 
 /// The part that needs no other check but `scope`.
 pub fn compare(trial: &Trial<'_>, savings: Savings) -> Result<(Seen, TestRun)> {
+    let changed = trial.patch.changes.iter().map(|change| &change.path);
     behaviour::compare(&Versions {
         suites: &trial.suites,
         old: trial.base.clone(),
         new: trial.patched(),
         changes: trial.source().collect(),
         patience: trial.patience(),
+        may_be_tests: trial.test_files.iter().chain(changed).map(AsRef::as_ref).collect(),
         likeliest: savings.likeliest,
         linger: savings.linger,
         needs_every_test: savings.needs_every_test,
