@@ -45,7 +45,7 @@ impl Established {
 
     /// Whether two runs of the tests end much sooner side by side than in turn.
     pub fn leaves_room_for_another(&self) -> bool {
-        self.is_slow() && self.is_self_contained && 2.0 * self.busy().round().max(1.0) <= cores()
+        self.is_self_contained && 2.0 * self.busy().round().max(1.0) <= cores()
     }
 
     /// Whether neither would slow the other.

@@ -81,7 +81,7 @@ fn in_order<'p, 's>(
         }
         let Some(mut assessment) = judge::assess(check, policy, &evidence) else { break };
         is_settled |= assessment.settles;
-        if check == Check::Tests && !is_settled {
+        if check == Check::Tests && !is_settled && trial.baseline.is_slow() {
             ahead = ahead.or_else(|| compare_ahead(&evidence));
         }
         if check == Check::Scope {

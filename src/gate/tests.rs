@@ -36,7 +36,8 @@ pub fn gather<'e, 's>(
     let brings_its_own = tests::brings_its_own(trial.policy, evidence);
     let first = if brings_its_own { under_old_tests(trial, evidence)? } else { patched.clone() };
     let all_tests = move || run("all tests", &trial.patched());
-    let ahead = brings_its_own && trial.baseline.leaves_room_for_another();
+    let ahead =
+        brings_its_own && trial.baseline.is_slow() && trial.baseline.leaves_room_for_another();
     let ahead = ahead.then(|| scope.spawn(all_tests));
     // A test may also fail for want of a package that the patch asks for, which is not its fault.
     let may_end_early = trial.baseline.is_slow() && runs.manifests.is_empty();

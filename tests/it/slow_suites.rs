@@ -37,6 +37,10 @@ fn check(project: &Project, old: &str, new: &str) -> Run {
     project.check(&[])
 }
 
+fn check_on_one_core(project: &Project) -> Run {
+    project.try_sh("taskset -c \"$(taskset -cp $$ | sed 's/.*[ ,-]//')\" \"$INVIGIL\" check")
+}
+
 fn logs(project: &Project, run: &Run) -> String {
     project.sh(&format!("ls ../state/invigil/runs/{}/logs | cut -d- -f2-", run.id()))
 }
@@ -131,8 +135,7 @@ fn catching_calls_ends_soon_after_the_changed_lines_ran_unless_a_test_may_prove_
         |run: &str| project.sh(&format!("cat ../state/invigil/runs/{run}/logs/*-calls.log"));
     // With one core, none is idle for the comparison.
     project.write("src/sums.py", &SOURCE.replace("x // 2", "x % 50 // 2"));
-    let pin = "taskset -c \"$(taskset -cp $$ | sed 's/.*[ ,-]//')\"";
-    let run = project.try_sh(&format!("{pin} \"$INVIGIL\" check"));
+    let run = check_on_one_core(&project);
     run.expect(3).says("10 passed").says("half(50)").says("1 of 1 changed line ran");
     assert!(!calls("*").contains("[100%]"));
 
@@ -143,4 +146,16 @@ fn catching_calls_ends_soon_after_the_changed_lines_ran_unless_a_test_may_prove_
     let run = project.check(&["--mode", "auto"]);
     run.expect(3).because("fits-its-test");
     assert!(calls(run.id()).contains("[100%]"));
+}
+
+#[test]
+fn the_comparison_starts_beside_even_a_quick_suite_if_a_core_is_free() {
+    let project = project();
+    project.commit(&[("tests/test_all.py", &TESTS.replace("0.65", "0.1"))]);
+    project.write("src/sums.py", &SOURCE.replace("x * 2", "x * 3"));
+    let has_begun = || project.sh("ls ../state/invigil/runs/*/logs").contains("calls.log");
+    check_on_one_core(&project).expect(1).says("9 passed, 1 failed");
+    assert!(!has_begun());
+    project.check(&[]).expect(1).because("tests-failed").never_says("difference");
+    assert_eq!(has_begun(), std::thread::available_parallelism().unwrap().get() > 1);
 }
