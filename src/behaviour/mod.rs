@@ -77,6 +77,12 @@ pub struct Versions<'a> {
     pub patience: Duration,
     /// The new version's test files are among these, so a large repository need not be searched.
     pub may_be_tests: BTreeSet<&'a Path>,
+    pub savings: Savings,
+}
+
+/// How a slow suite is spared one more whole run.
+#[derive(Default)]
+pub struct Savings {
     /// Tests that may be enough to catch calls from, so that the others need not run again.
     pub likeliest: Tests,
     /// How long the tests go on for more calls, once they have run every changed line. `None` is to their end.

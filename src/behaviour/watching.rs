@@ -27,7 +27,8 @@ pub struct Watcher<'a> {
 
 impl<'a> Watcher<'a> {
     pub fn new(versions: &'a Versions<'a>, view: &'a View<'a>, probes: &'a Probes) -> Self {
-        let few = (!versions.likeliest.is_empty()).then_some(Only::Cases(&versions.likeliest.0));
+        let likeliest = &versions.savings.likeliest;
+        let few = (!likeliest.is_empty()).then_some(Only::Cases(&likeliest.0));
         Self { versions, view, probes, few }
     }
 
@@ -38,7 +39,7 @@ impl<'a> Watcher<'a> {
         let mut watched = Default::default();
         for only in self.few.into_iter().chain([Only::All]) {
             let (began, hits) = (Instant::now(), self.hits()?);
-            let may_stop = !self.versions.needs_every_test && matches!(only, Only::All);
+            let may_stop = !self.versions.savings.needs_every_test && matches!(only, Only::All);
             watched =
                 self.until(plans, only, (&hits, &sites), &|calls| may_stop && is_seeded(calls))?;
             seen.tests_timed_out = began.elapsed() >= self.versions.patience;
@@ -79,7 +80,7 @@ impl<'a> Watcher<'a> {
     ) -> Result<(TestRun, Calls)> {
         let reached = OnceLock::new();
         let is_enough = |so_far: &dyn Fn() -> Calls| {
-            self.versions.linger.is_some_and(|linger| {
+            self.versions.savings.linger.is_some_and(|linger| {
                 has_all(&hits.all(), wanted)
                     && reached.get_or_init(Instant::now).elapsed() >= linger
                     && may_stop(&so_far())

@@ -1,27 +1,16 @@
 //! Gathers the evidence for `behaviour`.
 
-use std::time::Duration;
-
 use anyhow::Result;
 
 use super::probed;
 use super::trial::Trial;
-use crate::behaviour::{self, Versions};
+use crate::behaviour::{self, Savings, Versions};
 use crate::judge::behaviour::Seen;
-use crate::judge::new_tests::Tests;
 use crate::judge::{Evidence, TestRun, alone};
 use crate::policy::Mode;
 
 /// Tests go on for this part of a whole run's time after they have run every changed line.
 const LINGER: f64 = 0.1;
-
-/// How a slow suite is spared one more whole run.
-#[derive(Default)]
-pub struct Savings {
-    likeliest: Tests,
-    linger: Option<Duration>,
-    needs_every_test: bool,
-}
 
 /// There are none where they are not worth the calls that they lose: the suite is quick, or the run
 /// costs no time beside the tests' own.
@@ -47,9 +36,7 @@ pub fn compare(trial: &Trial<'_>, savings: Savings) -> Result<(Seen, TestRun)> {
         changes: trial.source().collect(),
         patience: trial.patience(),
         may_be_tests: trial.test_files.iter().chain(changed).map(AsRef::as_ref).collect(),
-        likeliest: savings.likeliest,
-        linger: savings.linger,
-        needs_every_test: savings.needs_every_test,
+        savings,
     })
 }
 
