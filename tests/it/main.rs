@@ -49,3 +49,4 @@ mod suites;
 mod support;
 mod tampering;
 mod terminal;
+mod toolchains;

@@ -30,6 +30,12 @@ pub fn tool(name: &str) -> PathBuf {
     path
 }
 
+/// The programs of a package that `scripts/setup` installs only where it has micromamba.
+pub fn conda_programs(name: &str) -> Option<PathBuf> {
+    let tools = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/test-tools");
+    tools.join(name).join("bin").canonicalize().ok()
+}
+
 /// Says, past the output capture, that this test cannot run here.
 ///
 /// In CI that is a failure, unless `INVIGIL_CI_LACKS` declares it: a list, separated by commas, of

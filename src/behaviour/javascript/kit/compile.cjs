@@ -1,25 +1,46 @@
 // Turns TypeScript, JSX or `import` into what this Node can run, with a tool that the project already has.
 "use strict";
+const { spawnSync } = require("node:child_process");
+const { mkdtempSync, readFileSync, realpathSync, writeFileSync } = require("node:fs");
 const Module = require("node:module");
 const { dirname, join } = require("node:path");
-const { realpathSync } = require("node:fs");
 
 // pnpm keeps a package's dependencies out of the project's reach, so each is also sought through these.
 const OWNERS = [[], ["vite"], ["vitest"], ["vitest", "vite"], ["tsx"], ["ts-jest"], ["jest", "@jest/core", "@jest/transform"]];
 
-function installed(name, file) {
-  for (const owners of OWNERS) {
-    try {
-      const step = (from, owner) => realpathSync(Module.createRequire(from).resolve(`${owner}/package.json`));
-      return Module.createRequire(owners.reduce(step, file))(name);
-    } catch {
-      // The next owner may have it.
+/** A `require` that can load the package `name`, which is installed near `file` or the working folder. */
+function requireFor(name, file) {
+  const step = (from, owner) => realpathSync(Module.createRequire(from).resolve(`${owner}/package.json`));
+  for (const start of [file, join(process.cwd(), "index.js")]) {
+    for (const owners of OWNERS) {
+      try {
+        const load = Module.createRequire(owners.reduce(step, start));
+        load(name);
+        return load;
+      } catch {
+        // The next owner may have it.
+      }
     }
   }
   return undefined;
 }
 
 const isTyped = (file) => /\.[cm]?tsx?$/.test(file);
+
+const OPTIONS_THAT_SHAPE_CODE = /^(module|target|jsx.*|useDefineForClassFields|experimentalDecorators|emitDecoratorMetadata)$/;
+
+/** Compiles with TypeScript 7 or later, which is a native program and exports no compiler. */
+function byTsc(file, fileName, source, options) {
+  const tsc = join(requireFor("typescript", file).resolve("typescript/package.json"), "../bin/tsc");
+  const folder = mkdtempSync("/tmp/tsc-");
+  const shaping = Object.entries(options).filter(([name]) => OPTIONS_THAT_SHAPE_CODE.test(name));
+  const compilerOptions = { ...Object.fromEntries(shaping), isolatedModules: true, noCheck: true, noResolve: true };
+  writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions }));
+  writeFileSync(join(folder, fileName), source);
+  const { status, stdout, stderr } = spawnSync(process.execPath, [tsc], { cwd: folder, encoding: "utf8" });
+  if (status !== 0) throw new SyntaxError(`tsc failed: ${stdout}${stderr}`);
+  return readFileSync(join(folder, "module.js"), "utf8");
+}
 
 // Each takes the tool, and a job of `source`, `file`, `isModule` (the form wanted) and tsconfig's `options`.
 const TOOLS = {
@@ -35,19 +56,22 @@ const TOOLS = {
   },
 
   typescript(ts, { source, file, isModule, options }) {
-    const compilerOptions = {
-      ...ts.convertCompilerOptionsFromJson(options, dirname(file)).options,
-      module: isModule ? ts.ModuleKind.ESNext : ts.ModuleKind.CommonJS,
-      moduleResolution: undefined,
-      target: ts.ScriptTarget.ES2022 ?? ts.ScriptTarget.ESNext,
+    const forced = {
+      module: isModule ? "esnext" : "commonjs",
+      target: "es2022",
       useDefineForClassFields: options.useDefineForClassFields ?? /^es(next|202[2-9])$/i.test(options.target),
-      jsx: options.jsx === "react" ? ts.JsxEmit.React : ts.JsxEmit.ReactJSX,
+      jsx: options.jsx === "react" ? "react" : "react-jsx",
       esModuleInterop: options.esModuleInterop ?? true,
       verbatimModuleSyntax: false,
       importHelpers: false,
     };
     // The name only chooses the syntax: `.mts` and `.cts` would overrule the form.
     const fileName = isTyped(file) && !file.endsWith("x") ? "module.ts" : "module.tsx";
+    if (!ts.transpileModule) return byTsc(file, fileName, source, { ...options, ...forced });
+    const { options: compilerOptions } = ts.convertCompilerOptionsFromJson({ ...options, ...forced }, dirname(file));
+    compilerOptions.moduleResolution = undefined;
+    // TypeScript before 4.6 does not know ES2022.
+    compilerOptions.target ??= ts.ScriptTarget.ESNext;
     return ts.transpileModule(source, { compilerOptions, fileName }).outputText;
   },
 
@@ -74,7 +98,13 @@ const TOOLS = {
   },
 
   "node:module"(node, { source }) {
-    return node.stripTypeScriptTypes(source, { mode: "transform" });
+    try {
+      return node.stripTypeScriptTypes(source, { mode: "transform" });
+    } catch (error) {
+      // Node 26 only strips types, and has no mode that transforms enums.
+      if (error.code !== "ERR_INVALID_ARG_VALUE") throw error;
+      return node.stripTypeScriptTypes(source);
+    }
   },
 };
 
@@ -85,7 +115,7 @@ function compile(job, fits) {
   let failure;
   for (const [name, use] of Object.entries(TOOLS)) {
     if (name === "node:module" && !Module.stripTypeScriptTypes) continue;
-    if (!found.get(name)) found.set(name, installed(name, job.file) ?? installed(name, join(process.cwd(), "index.js")));
+    if (!found.get(name)) found.set(name, requireFor(name, job.file)?.(name));
     if (!found.get(name)) continue;
     try {
       return fits(use(found.get(name), job));
