@@ -87,7 +87,7 @@ impl<'a> Watcher<'a> {
             })
         };
         let request =
-            Request { only, mounts: vec![hits.mount()], ..Request::all("calls", self.view) };
+            Request { only, mounts: vec![hits.mount()], ..Request::connected("calls", self.view) };
         run(self.versions, plans, Side::New, request, &is_enough)
     }
 }
@@ -98,7 +98,8 @@ fn has_all(reached: &BTreeSet<usize>, wanted: &BTreeSet<usize>) -> bool {
 
 /// The calls that all the tests make of the old version.
 pub fn old_calls(versions: &Versions<'_>, plans: &[Plan<'_>]) -> Result<Calls> {
-    Ok(run(versions, plans, Side::Old, Request::all("old calls", &versions.old), &|_| false)?.1)
+    Ok(run(versions, plans, Side::Old, Request::connected("old calls", &versions.old), &|_| false)?
+        .1)
 }
 
 fn run(

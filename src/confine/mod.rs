@@ -21,7 +21,7 @@ pub use pipe::{Inlet, Outlet};
 pub use protect::{in_place, read_only};
 pub use suites::{Built, Only, Request, Suites, last_words, shell_after};
 pub use system::HOME;
-pub use workbench::{Command, Finished, Logbook, Purpose, Workbench};
+pub use workbench::{Command, Finished, HostAccess, Logbook, Purpose, Workbench};
 
 use crate::ecosystem::{self, Ecosystem, Environment, Packages, User};
 use crate::host::Host;
@@ -339,6 +339,7 @@ impl Draft {
             command,
             environment: self.variables.clone().into_iter().collect(),
             listen: self.listen.clone(),
+            is_isolated: false,
             limits: self.limits,
             watch: None,
         }

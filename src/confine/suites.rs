@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::pipe::Collected;
 use super::workbench::plain_text;
-use super::{Builds, Command, Finished, Outlet, Pace, Purpose, Workbench};
+use super::{Builds, Command, Finished, HostAccess, Outlet, Pace, Purpose, Workbench};
 use crate::judge::{Case, Results, TestRun};
 use crate::policy::{Mode, Policy, Span, Suite};
 use crate::runner::{self, CHANNEL, Invocation, Job, KIT, Output, Project, Runner, Selection};
@@ -42,6 +42,7 @@ pub struct Request<'a> {
     pub label: &'a str,
     pub view: &'a View<'a>,
     pub only: Only<'a>,
+    pub host_access: HostAccess,
     /// A limit below the suites' own.
     pub limit: Option<Duration>,
     /// For code that was added to the view, beyond what the runner needs.
@@ -63,11 +64,18 @@ pub enum Only<'a> {
 }
 
 impl<'a> Request<'a> {
-    pub fn all(label: &'a str, view: &'a View<'a>) -> Self {
+    /// All the tests, with the user's services. See [`HostAccess::Connected`].
+    pub fn connected(label: &'a str, view: &'a View<'a>) -> Self {
+        Self { host_access: HostAccess::Connected, ..Self::isolated(label, view) }
+    }
+
+    /// All the tests, cut off from the host. See [`HostAccess::Isolated`].
+    pub fn isolated(label: &'a str, view: &'a View<'a>) -> Self {
         Self {
             label,
             view,
             only: Only::All,
+            host_access: HostAccess::Isolated,
             limit: None,
             variables: Vec::new(),
             mounts: Vec::new(),
@@ -110,7 +118,7 @@ impl<'a> Suites<'a> {
         Ok((run, built))
     }
 
-    /// An experiment in place of a suite's command: in its folder, after its setup, with its
+    /// An isolated experiment in place of a suite's command: in its folder, after its setup, with its
     /// variables and time limit, and with what its baseline built.
     pub fn in_place_of<'v>(
         &self,
@@ -170,6 +178,7 @@ impl<'a> Suites<'a> {
         command.mounts = vec![Mount::private(KIT, &*kit, false), channel.mount(CHANNEL)];
         command.mounts.extend(request.mounts.iter().cloned());
         command.variables.extend(request.variables.iter().cloned());
+        command.host_access = request.host_access;
         let (purpose, is_cancelled) = (Purpose::Tests, request.is_cancelled);
         let pace = Pace::default();
         let run = |sent: &Collected| {

@@ -59,15 +59,26 @@ pub struct Command<'a> {
     pub warm: &'a [Builds],
     pub timeout: Duration,
     pub purpose: Purpose,
+    pub host_access: HostAccess,
     /// Asked many times a second. Once it says yes, the command ends as [`Ending::Stopped`].
     pub is_cancelled: &'a (dyn Fn() -> bool + Sync),
     /// Called as often, with the path of the log.
     pub meanwhile: &'a (dyn Fn(&Path) + Sync),
 }
 
+/// Whether a command can reach the services that the user opened: ports, sockets and named pipes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum HostAccess {
+    /// Only for code as the base or the patch has it, on the inputs that the project gives it.
+    Connected,
+    /// For code that invigil made wrong and inputs that it made up, which could destroy real data.
+    /// A control run must be isolated too, or a missing service would pass for a noticed fault.
+    Isolated,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// It gets the forwarded ports, and what it does to the tree is watched.
+    /// It gets the forwarded ports unless it is isolated, and what it does to the tree is watched.
     Tests,
     /// It gets no port, and whatever it does to the tree is thrown away unseen.
     Experiment,
@@ -86,7 +97,7 @@ pub struct Finished {
 }
 
 impl<'a> Command<'a> {
-    /// An experiment, from the tree's root.
+    /// An isolated experiment, from the tree's root.
     pub fn new(label: &str, view: View<'a>, words: Vec<String>, timeout: Duration) -> Self {
         Self {
             label: label.into(),
@@ -98,6 +109,7 @@ impl<'a> Command<'a> {
             warm: &[],
             timeout,
             purpose: Purpose::Experiment,
+            host_access: HostAccess::Isolated,
             is_cancelled: &|| false,
             meanwhile: &|_| {},
         }
@@ -124,6 +136,11 @@ impl<'a> Workbench<'a> {
         Ok(folder)
     }
 
+    /// Whether the user opened a port or a path through which the tests may reach a service.
+    pub fn may_have_services(&self) -> bool {
+        !self.forwarded.is_empty() || !self.confinement.access.read.is_empty()
+    }
+
     /// Stops the commands that are running, and refuses any more.
     pub fn close(&self) {
         self.is_closed.store(true, Ordering::Relaxed);
@@ -144,7 +161,8 @@ impl<'a> Workbench<'a> {
         draft.variables.extend(command.variables);
         draft.listen.extend(self.forwarded.iter().filter(|_| is_tests));
         let plan = draft.plan(self.host, command.words.into_iter().map(Into::into).collect());
-        let plan = Plan { watch: self.logbook.watch.clone(), ..plan };
+        let is_isolated = command.host_access == HostAccess::Isolated;
+        let plan = Plan { is_isolated, watch: self.logbook.watch.clone(), ..plan };
 
         let log = self.logbook.create(&command.label)?;
         let log_path = log.path().to_owned();

@@ -96,7 +96,7 @@ pub fn establish(
     }
     if !base.held_out.is_empty() {
         let (view, only) = (base.view_with_held_out(), Only::Files(&base.held_out));
-        let request = Request { only, ..Request::all("held-out baseline", &view) };
+        let request = Request { only, ..Request::connected("held-out baseline", &view) };
         let run = base.suites(logbook, &built.suites).run(&request)?;
         if let Some(reason) = held_out::refusal_on_base(&base.policy, &results.run, &run) {
             step.end(Findings::new(reason.verdict, summary));
@@ -134,7 +134,7 @@ fn obtain(
             {
                 return Ok((tested, Key::Recalled));
             }
-            let request = Request { is_cancelled, ..Request::all("baseline", view) };
+            let request = Request { is_cancelled, ..Request::connected("baseline", view) };
             let ((run, built), cost) =
                 Cost::of(|| base.suites(logbook, &[]).run_and_keep(&request))?;
             Ok((Tested { run, built, cost, kept_in: None }, Key::New(key.clone())))

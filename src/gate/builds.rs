@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::trial::Trial;
 use super::versions::{self, Tracked};
-use crate::confine::{Command, Purpose};
+use crate::confine::{Command, HostAccess, Purpose};
 use crate::judge::Evidence;
 use crate::judge::builds::{Outcome, Refusal, Seen, Witness};
 use crate::policy::Class;
@@ -292,6 +292,7 @@ fn compile(
         // Watching the tree shows which files the compiler opened.
         let command = Command {
             purpose: Purpose::Tests,
+            host_access: HostAccess::Connected,
             ..trial.suites.in_place_of(suite, label, view, words)
         };
         trial.suites.workbench.run(command)

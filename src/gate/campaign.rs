@@ -12,6 +12,7 @@ use crate::judge::coverage::Site;
 use crate::judge::mutants::{self, Attempt, Campaign};
 use crate::judge::new_tests::Tests;
 use crate::judge::{Detail, TestRun};
+use crate::text::Untrusted;
 
 /// A mutant that takes this much more than three controls is taken to hang.
 const GRACE: Duration = Duration::from_secs(5);
@@ -68,7 +69,7 @@ pub fn run(
     while progress.round.is_some() {
         let mounts = vec![progress.hits.mount(), progress.switch.mount()];
         let (limit, label) = (Some(progress.limit), "mutants");
-        let request = Request { only, limit, mounts, ..Request::all(label, &view) };
+        let request = Request { only, limit, mounts, ..Request::isolated(label, &view) };
         match progress.shares_a_sandbox {
             true => trial.suites.repeat(&request, &mut |run| progress.advance(run))?,
             false => drop(progress.advance(trial.suites.run(&request)?)?),
@@ -95,7 +96,12 @@ impl Progress<'_> {
             }
             _ => {
                 self.limit = self.began.elapsed() * 3 + GRACE;
-                let trouble = self.wanted.trouble_in(&run);
+                let trouble = self.wanted.trouble_in(&run).map(|detail| {
+                    match self.trial.suites.workbench.may_have_services() {
+                        true => Detail { text: Untrusted::new(mutants::NEEDS_SERVICES), ..detail },
+                        false => detail,
+                    }
+                });
                 self.campaign = Campaign { control: run, reached, attempts: Vec::new(), trouble };
                 self.list_attempts();
                 self.began = Instant::now();

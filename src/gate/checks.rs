@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::trial::Trial;
-use crate::confine::{Command, Finished, last_words, shell_after};
+use crate::confine::{Command, Finished, HostAccess, last_words, shell_after};
 use crate::judge::checks::{Run, Runs, Seen};
 use crate::policy::ProjectCheck;
 use crate::runner;
@@ -27,6 +27,7 @@ fn run(trial: &Trial<'_>, check: &ProjectCheck, label: &str, view: View<'_>) -> 
         dir: &check.dir,
         variables: check.env.iter().map(|(name, value)| (name.into(), value.into())).collect(),
         warm: trial.suites.warm,
+        host_access: HostAccess::Connected,
         ..Command::new(label, view, words, check.timeout.0)
     };
     let Finished { ending, log, .. } = trial.suites.workbench.run(command)?;

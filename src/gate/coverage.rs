@@ -45,7 +45,7 @@ pub fn gather(trial: &Trial<'_>, evidence: &Evidence<'_>) -> Result<Seen> {
         limit: Some(trial.patience()),
         mounts: vec![hits.mount()],
         is_cancelled: &|| !hits.fresh().is_empty() && so_far().is_complete(is_up_to_the_tests),
-        ..Request::all("coverage", &view)
+        ..Request::connected("coverage", &view)
     })?;
     let seen = so_far();
     let trouble = Tests::passing_in(whole).trouble_in(&run);

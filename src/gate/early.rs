@@ -32,7 +32,7 @@ pub fn alone(trial: &Trial<'_>, view: &View<'_>, tests: Tests) -> Result<Option<
     }
     let run = |label, view, tests: &Tests| {
         let (only, limit) = (Only::Cases(&tests.0), Some(trial.patience()));
-        trial.suites.run(&Request { only, limit, ..Request::all(label, view) })
+        trial.suites.run(&Request { only, limit, ..Request::connected(label, view) })
     };
     let mut alone = Alone { on_patch: run("some tests", view, &tests)?, on_base: None, tests };
     if !alone.failing().is_empty() {
@@ -62,7 +62,7 @@ pub fn until_a_regression(
             trial.suites.run(&Request {
                 onlooker: Some(&onlooker),
                 is_cancelled: &|| is_needless.load(Ordering::Relaxed),
-                ..Request::all(label, view)
+                ..Request::connected(label, view)
             })
         });
         let tried = alone(trial, view, told.recv().unwrap_or_default());

@@ -8,6 +8,7 @@ use crate::judge::held_out::Seen;
 
 pub fn gather(trial: &Trial<'_>) -> Result<Seen> {
     let view = trial.base_with_held_out.clone().with(&trial.patch.changes);
-    let request = Request { only: Only::Files(trial.held_out), ..Request::all("held-out", &view) };
+    let request =
+        Request { only: Only::Files(trial.held_out), ..Request::connected("held-out", &view) };
     trial.suites.run(&request).map(Seen)
 }

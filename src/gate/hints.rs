@@ -80,7 +80,7 @@ fn run_failures(base: &Base<'_>, run: &TestRun, built: &Built, logbook: &Logbook
         && run.suites.iter().all(|suite| suite.broken.is_none() && suite.unloaded.is_empty());
     let only = if is_all_there_is { Only::Cases(&failed) } else { Only::All };
     let view = base.view();
-    let request = Request { only, limit: Some(LONGEST_RUN), ..Request::all("hints", &view) };
+    let request = Request { only, limit: Some(LONGEST_RUN), ..Request::connected("hints", &view) };
     base.suites(logbook, &built.suites).run(&request).map(drop)
 }
 

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::probed;
 use super::trial::Trial;
+use crate::confine::HostAccess::{Connected, Isolated};
 use crate::confine::{Only, Request};
 use crate::judge::Evidence;
 use crate::judge::new_tests::{self, Proof, Seen, Version};
@@ -18,15 +19,21 @@ pub fn gather(trial: &Trial<'_>, evidence: &Evidence<'_>) -> Result<Seen> {
         ..Seen::default()
     };
     while let Proof::Needs(version, tests) = new_tests::proof(evidence, &seen) {
-        let run = |label, view: View<'_>| {
+        let run = |label, view: View<'_>, host_access| {
             let (only, limit) = (Only::Cases(&tests.0), Some(trial.patience()));
-            trial.suites.run(&Request { only, limit, ..Request::all(label, &view) }).map(Some)
+            trial
+                .suites
+                .run(&Request { only, limit, host_access, ..Request::isolated(label, &view) })
+                .map(Some)
         };
         match version {
-            Version::Old => seen.on_old_source = run("old source", old_source(trial)?)?,
-            Version::Patched => seen.on_patch = run("new source", trial.patched())?,
+            Version::Old => seen.on_old_source = run("old source", old_source(trial)?, Connected)?,
+            Version::Patched => seen.on_patch = run("new source", trial.patched(), Connected)?,
             Version::Mutated => seen.mutated = Some(probed::campaign(trial, &tests)?),
-            Version::Hollowed => seen.hollowed = run("hollowed", hollowed(trial, evidence)?)?,
+            Version::Hollowed => {
+                let control = run("hollowed control", trial.patched(), Isolated)?;
+                seen.hollowed = control.zip(run("hollowed", hollowed(trial, evidence)?, Isolated)?);
+            }
         }
     }
     Ok(seen)

@@ -26,7 +26,7 @@ pub fn gather<'e, 's>(
     step: OpenStep<'e>,
 ) -> Result<(Runs, OpenStep<'e>)> {
     let patched = trial.patched();
-    let run = |label, view: &View<'_>| trial.suites.run(&Request::all(label, view));
+    let run = |label, view: &View<'_>| trial.suites.run(&Request::connected(label, view));
     let manifests = trial.patch.changes.iter().filter(|change| runner::is_manifest(&change.path));
     let mut runs = Runs {
         changed_source: changed_source(trial, &patched),
@@ -88,7 +88,7 @@ fn base_again(
     if tried.is_some_and(|tried| tried.regressed().count() == tried.tests.count()) {
         return Ok(None);
     }
-    trial.suites.run(&Request::all("base again", &trial.base)).map(Some)
+    trial.suites.run(&Request::connected("base again", &trial.base)).map(Some)
 }
 
 /// The new source with the base's tests and test support, out of reach of any new test code.

@@ -20,6 +20,10 @@ const MOST_UNKNOWN: usize = 3;
 /// How many kinds [`Effort::Varied`] tries, even if the first was noticed.
 const VARIETY: usize = 3;
 
+/// Why tests that pass on the patch may fail in the control run for mutants or hollowed functions.
+pub const NEEDS_SERVICES: &str =
+    "the tests fail without the host's ports and sockets, which code that is made wrong never gets";
+
 /// One way to make one changed statement wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mutant {

@@ -22,6 +22,8 @@ pub enum Probed {
     /// The tests ran out of time or crashed, which shows nothing about them.
     NoResults,
     OutOfTime,
+    /// The tests fail in isolation even with nothing hollowed out.
+    ControlFailed,
 }
 
 pub fn is_needed(policy: &Policy, evidence: &Evidence<'_>) -> bool {
@@ -77,6 +79,7 @@ fn untested(policy: &Policy, seen: &Seen) -> Option<Reason> {
             Probed::DidNotCompile => "not probed: it does not compile when hollowed out",
             Probed::NoResults => "not probed: the tests gave no results when it was hollowed out",
             Probed::OutOfTime => "not probed: the time budget ran out",
+            Probed::ControlFailed => super::mutants::NEEDS_SERVICES,
         };
         Some(Detail::line(path, function.line, format!("{}: {why}", function.name)))
     });

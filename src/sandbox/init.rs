@@ -45,7 +45,7 @@ pub fn run(
     mounts::enter(plan, sources)?;
     sethostname("invigil")?;
     sys::raise_loopback(UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))?.as_fd())?;
-    let listeners = listen(&plan.listen)?;
+    let listeners = listen(plan.ports())?;
     setsid()?;
     let pty = order.streams.contains(&Stream::Terminal).then(Pty::open).transpose()?;
     let streams = assign(order.streams, passed, pty.as_ref())?;

@@ -138,7 +138,7 @@ impl Running {
             other => return Err(lost(other.map(|(notice, _)| notice))),
         };
         let root = handed.next().context("too many files are open")?;
-        self.listeners = handed.by_ref().take(plan.listen.len()).map(TcpListener::from).collect();
+        self.listeners = handed.by_ref().take(plan.ports().len()).map(TcpListener::from).collect();
         handed.try_for_each(|master| self.relay.attach_terminal(master))?;
         Ok(root)
     }

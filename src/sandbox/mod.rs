@@ -17,6 +17,7 @@ mod ending;
 mod identity;
 mod init;
 pub mod interrupt;
+mod isolation;
 mod keeper;
 mod launch;
 mod limits;

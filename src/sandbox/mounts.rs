@@ -12,6 +12,7 @@ use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 use rustix::mount::{FsMountFlags, FsOpenFlags, MountAttrFlags, MoveMountFlags, OpenTreeFlags};
 
+use super::isolation::without_sockets_and_pipes;
 use super::remedy::{masked_proc, no_namespaces};
 use super::{Mount, Plan, Source, sys, throwaway};
 use crate::text::shown;
@@ -30,9 +31,10 @@ pub fn detach_all(plan: &Plan, id_map: Option<&OwnedFd>) -> Result<Sources> {
     let of = |mount: &Mount| -> Result<Vec<OwnedFd>> {
         Ok(match &mount.source {
             Source::Bind { from, writable, owned } => {
-                let tree = detach(from, if *writable { HARMLESS } else { READ_ONLY })?;
+                let writable = *writable && !(*owned && plan.is_isolated);
+                let tree = detach(from, if writable { HARMLESS } else { READ_ONLY })?;
                 let mapped = id_map.filter(|_| *owned).map(|map| map_owner(&tree, map));
-                if *writable && matches!(mapped, Some(Err(_))) {
+                if writable && matches!(mapped, Some(Err(_))) {
                     bail!(
                         "{} belongs to root, and its file system cannot lend it to another user\n\
                          Give it to an ordinary user with chown.",
@@ -123,7 +125,7 @@ impl Stage {
         Ok(path)
     }
 
-    fn file(&mut self, text: &str) -> Result<OwnedFd> {
+    pub fn file(&mut self, text: &str) -> Result<OwnedFd> {
         let path = self.fresh();
         fs::write(&path, text)?;
         detach(&path, READ_ONLY)
@@ -142,7 +144,7 @@ pub fn enter(plan: &Plan, sources: Option<Sources>) -> Result<()> {
     let root = Root(create("tmpfs", &[("mode", "755")], HARMLESS)?);
     stage.place(&root.0)?;
     for (mount, trees) in plan.mounts.iter().zip(sources) {
-        root.add(mount, trees, &mut stage)
+        root.add(mount, trees, plan.is_isolated, &mut stage)
             .with_context(|| format!("cannot set up {} in the sandbox", shown(&mount.at)))?;
     }
     sys::restrict_mount(root.0.as_fd(), READ_ONLY, false, None)?;
@@ -158,13 +160,26 @@ pub fn enter(plan: &Plan, sources: Option<Sources>) -> Result<()> {
 struct Root(OwnedFd);
 
 impl Root {
-    fn add(&self, mount: &Mount, mut trees: Vec<OwnedFd>, stage: &mut Stage) -> Result<()> {
+    fn add(
+        &self,
+        mount: &Mount,
+        mut trees: Vec<OwnedFd>,
+        is_isolated: bool,
+        stage: &mut Stage,
+    ) -> Result<()> {
         let at = mount.at.as_path();
         let tree = match &mount.source {
+            Source::Bind { owned: true, .. } if is_isolated => {
+                without_sockets_and_pipes(trees.pop().context("no source")?, stage)?
+            }
             Source::Bind { .. } | Source::Device | Source::Pipe(_) => {
                 trees.pop().context("no source")?
             }
-            Source::Throwaway { fallback, .. } => throwaway::mount(&trees, *fallback, stage)?,
+            Source::Throwaway { fallback, .. } => match throwaway::mount(&trees, *fallback, stage)?
+            {
+                (hosts_own, true) if is_isolated => without_sockets_and_pipes(hosts_own, stage)?,
+                (tree, _) => tree,
+            },
             Source::Overlay { .. } => throwaway::stack(&trees, stage)?,
             Source::ReadOnly => match self.open(at) {
                 Err(Errno::NOENT) => return Ok(()),
@@ -196,7 +211,12 @@ impl Root {
                 // A folder that shuts init out may not always shut the command out, so it is hidden whole.
                 Err(Errno::ACCESS) => {
                     let parent = at.parent().context("the root is closed")?;
-                    return self.add(&Mount::new(parent, Source::Hidden), trees, stage);
+                    return self.add(
+                        &Mount::new(parent, Source::Hidden),
+                        trees,
+                        is_isolated,
+                        stage,
+                    );
                 }
                 Err(error) => return Err(error.into()),
             },

@@ -22,6 +22,9 @@ pub struct Plan {
     pub environment: Vec<(OsString, OsString)>,
     /// TCP ports on the sandbox's loopback whose listeners are handed to the launcher.
     pub listen: Vec<u16>,
+    /// Nothing that the command does reaches the host, whatever the rest of the plan opens. No port
+    /// is handed over, the user's paths are read-only, and their sockets and pipes lead nowhere.
+    pub is_isolated: bool,
     pub limits: Limits,
     /// Asks for an [`super::Observer`], on which no protection depends.
     pub watch: Option<Watch>,
@@ -103,6 +106,13 @@ pub struct Enforced {
     pub cgroup: bool,
     /// Protections that this kernel does not have.
     pub lacking: Vec<String>,
+}
+
+impl Plan {
+    /// The ports whose listeners the launcher really gets.
+    pub(super) fn ports(&self) -> &[u16] {
+        if self.is_isolated { &[] } else { &self.listen }
+    }
 }
 
 impl Mount {

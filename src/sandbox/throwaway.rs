@@ -19,7 +19,8 @@ const WHOLE: &str = "whole";
 /// The kernel's own, and of no use once the sandbox has ended.
 pub const WORK: &str = "work";
 
-pub fn mount(trees: &[OwnedFd], fallback: Fallback, stage: &mut Stage) -> Result<OwnedFd> {
+/// The second value is true if the mount is the host's folder itself, and neither an overlay nor a copy.
+pub fn mount(trees: &[OwnedFd], fallback: Fallback, stage: &mut Stage) -> Result<(OwnedFd, bool)> {
     let paths = trees.iter().map(|tree| stage.place(tree)).collect::<io::Result<Vec<_>>>()?;
     let [lower, layer, warm @ ..] = paths.as_slice() else {
         bail!("no source");
@@ -32,17 +33,17 @@ pub fn mount(trees: &[OwnedFd], fallback: Fallback, stage: &mut Stage) -> Result
         && fs::metadata(lower)?.uid() == USER_ID
         && let Ok(tree) = overlay(warm_part(UPPER).iter().chain([lower]), layer)
     {
-        return Ok(tree);
+        return Ok((tree, false));
     }
     let whole = layer.join(WHOLE);
     match (fallback, warm_copy) {
-        (Fallback::ReadOnly, _) => return detach(lower, 0),
+        (Fallback::ReadOnly, _) => return Ok((detach(lower, 0)?, true)),
         (Fallback::Empty, None) => fs::create_dir(&whole)?,
         (_, warm_copy) => {
             copy(warm_copy.as_ref().unwrap_or(lower), &whole).context("cannot copy it")?
         }
     }
-    detach(&whole, 0)
+    Ok((detach(&whole, 0)?, false))
 }
 
 /// The last of `trees` is the layer that takes the writes.
@@ -63,6 +64,7 @@ pub fn has_overlays(identity: Identity, lower: &Path, layer: &Path) -> bool {
         command: Vec::new(),
         environment: Vec::new(),
         listen: Vec::new(),
+        is_isolated: false,
         limits: Limits::default(),
         watch: None,
     };

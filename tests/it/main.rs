@@ -24,6 +24,7 @@ mod floor;
 mod gateway;
 mod hooks;
 mod hosts;
+mod isolation;
 mod kinds_of_change;
 mod languages;
 mod large;

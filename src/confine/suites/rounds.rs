@@ -80,6 +80,7 @@ impl Suites<'_> {
         command.mounts = [&pipes.mounts()[..], &request.mounts].concat();
         command.mounts.push(Mount::private(KIT, &*kit, false));
         command.variables.extend(request.variables.iter().cloned());
+        command.host_access = request.host_access;
 
         let (longest, is_over) = (command.timeout, AtomicBool::new(false));
         let mut limit = request.limit.map_or(longest, |limit| limit.min(longest));

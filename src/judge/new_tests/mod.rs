@@ -6,7 +6,7 @@ mod unread;
 pub use selection::Tests;
 
 use super::coverage::Site;
-use super::mutants::Campaign;
+use super::mutants::{Campaign, NEEDS_SERVICES};
 use super::{Code, Detail, Evidence, Finding, Reason, Results, TestRun, tests};
 use crate::policy::{Mode, Policy};
 
@@ -21,8 +21,8 @@ pub struct Seen {
     pub on_old_source: Option<TestRun>,
     pub on_patch: Option<TestRun>,
     pub mutated: Option<Campaign>,
-    /// On the patch with its changed functions hollowed out.
-    pub hollowed: Option<TestRun>,
+    /// Two isolated runs: a control on the patch, and one with its changed functions hollowed out.
+    pub hollowed: Option<(TestRun, TestRun)>,
 }
 
 /// The source that the new tests run on.
@@ -42,6 +42,8 @@ pub enum Proof {
     Proven(Tests),
     NoNewTests,
     PassesOnOldSource,
+    /// The tests fail in the isolation that wrong code runs in, so they cannot be seen to notice it.
+    NeedsServices,
     /// No test proves it, for this reason.
     Unproven(&'static str),
 }
@@ -131,7 +133,13 @@ pub fn proof(evidence: &Evidence<'_>, seen: &Seen) -> Proof {
         _ => {}
     }
     // The last resort also serves where no mutant can be made, or the answer is random.
-    let Some(hollowed) = &seen.hollowed else { return Proof::Needs(Version::Hollowed, new) };
+    let Some((control, hollowed)) = &seen.hollowed else {
+        return Proof::Needs(Version::Hollowed, new);
+    };
+    let checking = checking.that_pass_in(control);
+    if checking.is_empty() {
+        return Proof::NeedsServices;
+    }
     match checking.that_notice(hollowed) {
         noticing if noticing.is_empty() => Proof::Unproven(
             "no new test both fails on the old source and fails when the changed functions are made wrong",
@@ -172,13 +180,14 @@ pub fn assess(policy: &Policy, evidence: &Evidence<'_>, seen: &Seen) -> Option<F
     let verb =
         if evidence.test_changes.extended.is_empty() { "added" } else { "added or extended" };
     let added = format!("{} {verb}", new.count());
-    let unproven = |why: &str| {
+    let unproven = |why: &str, remedy: &str| {
         let reason = Reason::review(Code::NewTestsProveNothing, why)
             .about(new.0.iter().flatten().map(|case| Detail::test(&case.id, "")))
-            .remedy("Add a test that checks what the changed code returns or does.");
+            .remedy(remedy);
         let summary = format!("{added}, none proves the change");
         Finding { inconclusive: vec![reason], ..Finding::passed(summary) }
     };
+    let add_a_test = "Add a test that checks what the changed code returns or does.";
     Some(match (proof(evidence, seen), policy.mode) {
         (Proof::Needs(..), _) => return None,
         (Proof::Proven(tests), _) => {
@@ -204,7 +213,13 @@ pub fn assess(policy: &Policy, evidence: &Evidence<'_>, seen: &Seen) -> Option<F
             let reason = Reason::review(Code::NoNewTests, message);
             Finding { inconclusive: vec![reason], ..Finding::passed("none") }
         }
-        (Proof::PassesOnOldSource, _) => unproven("the new tests pass on the old source too"),
-        (Proof::Unproven(why), _) => unproven(why),
+        (Proof::PassesOnOldSource, _) => {
+            unproven("the new tests pass on the old source too", add_a_test)
+        }
+        (Proof::Unproven(why), _) => unproven(why, add_a_test),
+        (Proof::NeedsServices, _) => unproven(
+            NEEDS_SERVICES,
+            "Add a test that needs no service, or start the service in the suite's `setup`.",
+        ),
     })
 }

@@ -28,7 +28,6 @@ pub fn note(evidence: &Evidence<'_>, seen: &Seen, proving: &Tests) -> Option<Rea
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::judge::TestRun;
     use crate::judge::fixtures::{Scene, new_test, results, run_of};
     use crate::judge::mutants::Campaign;
     use crate::judge::new_tests::assess;
@@ -57,7 +56,7 @@ mod tests {
             evidence.test_changes.extended.iter_mut().for_each(|(path, _)| *path = "t.py".into());
             let seen = Seen {
                 mutated: story.contains("mutated").then(Campaign::default),
-                hollowed: story.contains("hollowed").then(TestRun::default),
+                hollowed: story.contains("hollowed").then(Default::default),
                 ..Seen::default()
             };
             assert_eq!(note(&evidence, &seen, &proving).is_some(), is_noted, "{story}");

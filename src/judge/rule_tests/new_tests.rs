@@ -21,6 +21,8 @@ struct Story {
     patched: &'static str,
     control: &'static str,
     mutants: &'static str,
+    /// The control for the hollowed run.
+    isolated: &'static str,
     hollowed: &'static str,
 }
 
@@ -33,6 +35,7 @@ const FEATURE: Story = Story {
     patched: "n",
     control: "n",
     mutants: "f:R+",
+    isolated: "n m",
     hollowed: "n",
 };
 const FIX: Story = Story { mode: Fix, functions: "k", old: "n=failed", mutants: "F:R-", ..FEATURE };
@@ -66,7 +69,9 @@ impl Story {
             match version {
                 Version::Old => seen.on_old_source = Some(or_timed_out(self.old)),
                 Version::Patched => seen.on_patch = Some(or_timed_out(self.patched)),
-                Version::Hollowed => seen.hollowed = Some(or_timed_out(self.hollowed)),
+                Version::Hollowed => {
+                    seen.hollowed = Some((or_timed_out(self.isolated), or_timed_out(self.hollowed)))
+                }
                 Version::Mutated => {
                     let mutated = seen.mutated.insert(campaign(self.mutants));
                     mutated.control = or_timed_out(self.control);

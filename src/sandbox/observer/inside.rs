@@ -57,7 +57,7 @@ impl View {
             hidden_names: hidden.iter().filter_map(|at| at.file_name()).map(Into::into).collect(),
             hidden,
             lent: places(|source| matches!(source, Source::Throwaway { .. })),
-            ports: plan.listen.clone(),
+            ports: plan.ports().into(),
             watch: watch.clone(),
             host: Host::default(),
             last_read: BTreeMap::new(),
