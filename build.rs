@@ -1,5 +1,7 @@
 //! Compiles `seccomp-profiles/` to BPF, so that a faulty profile fails the build and not a run.
 
+#![allow(clippy::disallowed_methods, reason = "a build script sees no patch")]
+
 use std::collections::HashMap;
 use std::error::Error;
 use std::fmt::Write as _;

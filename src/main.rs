@@ -2,23 +2,38 @@
 //!
 //! A module uses only those that come after it in `docs/architecture.md`.
 
+#[allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "parses the user's settings"
+)]
 mod agent;
 mod behaviour;
+#[allow(clippy::disallowed_methods, reason = "parses the user's suites and prices")]
 mod bench;
+#[allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "parses the user's input")]
 mod cli;
 mod confine;
 #[forbid(unsafe_code)]
+#[allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "parses the host's settings"
+)]
 mod ecosystem;
 mod gate;
+#[allow(clippy::disallowed_methods, reason = "parses bounded requests")]
 mod gateway;
 mod host;
 #[forbid(unsafe_code)]
 mod judge;
 #[forbid(unsafe_code)]
 mod policy;
+#[allow(clippy::disallowed_methods, reason = "parses invigil's own records")]
 mod record;
 mod repo;
 mod runner;
+#[allow(clippy::disallowed_methods, reason = "parses its own messages")]
 mod sandbox;
 mod syntax;
 mod text;

@@ -12,7 +12,7 @@ use super::survey::{Definition, Survey};
 use super::{Versions, harness_for};
 use crate::policy::Class;
 use crate::sandbox::interrupt;
-use crate::syntax::{self, Question, Tree};
+use crate::syntax::{self, Confined, Question, Tree};
 use crate::workspace::View;
 
 /// The files nearest to the patch are searched for callers, and no others.
@@ -29,8 +29,8 @@ struct SurveyFile {
 impl Question for SurveyFile {
     type Answer = Option<Survey>;
 
-    fn answer(self) -> Option<Survey> {
-        let tree = Tree::parse(&self.path, self.text.as_bytes())?;
+    fn answer(self, confined: Confined) -> Option<Survey> {
+        let tree = Tree::parse(confined, &self.path, self.text.as_bytes())?;
         Some(harness_for(Path::new(&self.path))?.survey(tree.root()))
     }
 }

@@ -66,6 +66,7 @@ pub fn read(bytes: &[u8]) -> Calls {
             Some((b'=', part)) => [&parts.remove(writer).unwrap_or_default(), part].concat(),
             _ => line.into(),
         };
+        #[allow(clippy::disallowed_methods, reason = "one bounded line of the protocol")]
         let parsed = (whole.len() <= LONGEST_LINE).then(|| serde_json::from_slice(&whole).ok());
         let Some(Captured { call, seen }) = parsed.flatten() else { continue };
         let count: &mut usize = counts.entry(call.function.clone()).or_default();

@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::value::{Value, Width};
 use crate::judge::Change;
+use crate::syntax::{Confined, Content, Limit, Question, ask};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DataChange {
     pub path: PathBuf,
     pub is_new: bool,
@@ -19,28 +21,53 @@ pub struct DataChange {
     pub new_literals: Vec<Value>,
 }
 
-/// `None` if only the layout changed.
+/// `None` if only the layout changed. A file that cannot be read within the limits has changed.
 pub fn change_of(change: &Change) -> Option<DataChange> {
-    let [old, new] = [change.old_content(), change.new_content()]
-        .map(|bytes| bytes.map_or(Json::Null, |bytes| read(&change.path, bytes)));
-    let (place, was, is) = first_difference(String::new(), Some(&old), Some(&new))?;
-    Some(DataChange {
-        path: change.path.clone(),
-        is_new: change.old.is_none(),
-        place: format!("{}{place}", change.path.file_name()?.to_string_lossy()),
-        old: was,
-        new: is,
-        old_literals: literals(&old),
-        new_literals: literals(&new),
-    })
+    let name = change.path.file_name()?.to_string_lossy().into_owned();
+    let sides = [change.old_content(), change.new_content()].map(|side| side.map(Content::new));
+    let compared = match sides.iter().flatten().any(Content::is_too_large) {
+        true => Err(Limit::Size.into()),
+        false => ask(CompareData { name: name.clone(), sides }),
+    };
+    let found = compared.unwrap_or_else(|why| {
+        let (old, new) = ("another version".into(), format!("not read: {why}"));
+        Some(DataChange { place: name, old, new, ..DataChange::default() })
+    })?;
+    Some(DataChange { path: change.path.clone(), is_new: change.old.is_none(), ..found })
+}
+
+#[derive(Serialize, Deserialize)]
+struct CompareData {
+    name: String,
+    /// The old and the new content.
+    sides: [Option<Content>; 2],
+}
+
+impl Question for CompareData {
+    type Answer = Option<DataChange>;
+
+    fn answer(self, confined: Confined) -> Option<DataChange> {
+        let read = |bytes: Content| read(confined, Path::new(&self.name), &bytes);
+        let [old, new] = self.sides.map(|side| side.map_or(Json::Null, read));
+        let (place, was, is) = first_difference(self.name, Some(&old), Some(&new))?;
+        let (old_literals, new_literals) = (literals(&old), literals(&new));
+        Some(DataChange {
+            place,
+            old: was,
+            new: is,
+            old_literals,
+            new_literals,
+            ..Default::default()
+        })
+    }
 }
 
 /// A format that is not known is taken as a list of lines.
-fn read(path: &Path, bytes: &[u8]) -> Json {
+fn read(confined: Confined, path: &Path, bytes: &[u8]) -> Json {
     let text = encoding_rs::UTF_8.decode(bytes).0;
     let parsed = match path.extension().and_then(|ending| ending.to_str()) {
-        Some("json") => serde_json::from_str(&text).ok(),
-        Some("toml") => toml::from_str(&text).ok(),
+        Some("json") => confined.json(text.as_bytes()).ok(),
+        Some("toml") => confined.toml(&text),
         _ => None,
     };
     let lines = text.lines().map(str::trim_end).filter(|line| !line.is_empty());

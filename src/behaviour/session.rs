@@ -342,6 +342,7 @@ impl Reply {
     }
 }
 
+#[allow(clippy::disallowed_methods, reason = "one bounded line of the protocol")]
 fn parse(line: &[u8]) -> Option<Line> {
     let text = str::from_utf8(line).ok()?;
     Some(match text.strip_prefix("ended ").map(str::parse::<u8>) {

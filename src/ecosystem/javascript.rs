@@ -61,7 +61,7 @@ pub const JAVASCRIPT: Ecosystem = Ecosystem {
         programs: ".bin",
         compiled: &[".cache", ".vite"],
         manifest: "package.json",
-        name_in,
+        name_key: "name",
     }),
     local_inputs: &[
         LocalInput::named("package-lock.json"),
@@ -81,11 +81,6 @@ pub const JAVASCRIPT: Ecosystem = Ecosystem {
     },
     ..Ecosystem::EMPTY
 };
-
-fn name_in(manifest: &str) -> Option<String> {
-    let manifest: serde_json::Value = serde_json::from_str(manifest).ok()?;
-    manifest["name"].as_str().map(Into::into)
-}
 
 /// The versions of pnpm and yarn that corepack has downloaded.
 fn corepack(user: &User<'_>) -> Vec<Provision> {

@@ -16,9 +16,9 @@ pub struct Packages {
     pub programs: &'static str,
     /// Where in it tools keep the project's own code, compiled.
     pub compiled: &'static [&'static str],
-    /// The manifest of a package, and how to read from it the name that it is installed under.
+    /// The JSON manifest of a package, and its key for the name that the package is installed under.
     pub manifest: &'static str,
-    pub name_in: fn(&str) -> Option<String>,
+    pub name_key: &'static str,
 }
 
 impl Packages {

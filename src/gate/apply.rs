@@ -152,7 +152,9 @@ impl Marker {
     fn read(store: &Store, repo: &Repo) -> Option<Self> {
         let text = fs::read_to_string(store.applying(&repo.root)).ok()?;
         let (run, position) = text.split_once('\n').unwrap_or((&text, ""));
-        Some(Self { run: run.into(), position: serde_json::from_str(position).ok() })
+        #[allow(clippy::disallowed_methods, reason = "invigil's own note")]
+        let position = serde_json::from_str(position).ok();
+        Some(Self { run: run.into(), position })
     }
 
     /// Finishes the apply or gives it up, and says which.

@@ -85,6 +85,7 @@ pub fn recall(base: &Base<'_>, key: &str, logbook: &Logbook) -> Option<Tested> {
     let shelf = Shelf::baselines(base.host, &base.scratch);
     let held = shelf.find(key)?;
     let stored = fs::read(held.path.join(MEMORY)).unwrap_or_default();
+    #[allow(clippy::disallowed_methods, reason = "invigil's own cache")]
     let memory = serde_json::from_slice(&stored).ok().filter(|memory: &Memory| {
         memory.time.elapsed().is_ok_and(|age| age < LONGEST)
             && memory.run.suites.len() == base.policy.suites.len()

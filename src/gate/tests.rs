@@ -15,6 +15,7 @@ use crate::judge::test_changes::steers_tests;
 use crate::judge::tests::{self, Faults, Runs};
 use crate::judge::{Change, Evidence, TestRun, alone};
 use crate::record::{Findings, OpenStep};
+use crate::syntax::documents::json_manifest;
 use crate::workspace::View;
 use crate::{ecosystem, runner, syntax};
 
@@ -137,10 +138,11 @@ fn has_copy(trial: &Trial<'_>, whole: &View<'_>, path: &Path, module: Option<&Pa
         && confinement.borrowed.iter().any(|item| is_extension(&item.path));
     let packaged = ecosystem::all(|known| &known.packages).any(|packages| {
         path.ancestors().skip(1).any(|folder| {
-            let name = (packages.name_in)(&whole.text(folder.join(packages.manifest)));
+            let manifest = json_manifest(whole.text(folder.join(packages.manifest)));
+            let name = manifest[packages.name_key].as_str();
             let below = path.strip_prefix(folder).unwrap_or(path);
             let installed = folder.ancestors().filter_map(|above| {
-                Some(confinement.checkout.join(above).join(packages.folder).join(name.as_ref()?))
+                Some(confinement.checkout.join(above).join(packages.folder).join(name?))
             });
             installed.filter(|copy| !copy.is_symlink()).any(|copy| copy.join(below).is_file())
         })

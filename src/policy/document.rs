@@ -1,5 +1,7 @@
 //! Reads a TOML file as people save it, with errors that show the line and the nearest valid key.
 
+#![allow(clippy::disallowed_methods, reason = "a policy comes from the base or the user")]
+
 use std::ops::Range;
 
 use anyhow::{Result, anyhow};

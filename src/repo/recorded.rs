@@ -38,6 +38,7 @@ pub enum Merge {
 impl RecordedTree {
     pub fn open(folder: &Path) -> Result<Self> {
         let file = folder.join(DESCRIPTION);
+        #[allow(clippy::disallowed_methods, reason = "invigil's own record")]
         let tree: Self = serde_json::from_slice(&fs::read(&file)?)
             .with_context(|| format!("{} is damaged", shown(&file)))?;
         ensure!(tree.schema == SCHEMA, "{} is in a newer format\nUpgrade invigil.", shown(&file));

@@ -9,6 +9,7 @@ use super::formats::libtest;
 use super::{Detected, Invocation, Job, Output, Project, Runner, Selection, agree, file_name};
 use crate::judge::Results;
 use crate::policy::Class;
+use crate::syntax::documents::toml_manifest;
 
 pub struct Cargo;
 
@@ -63,7 +64,7 @@ pub const PLAIN_OUTPUT: &str =
     "export CARGO_TERM_COLOR=never CARGO_TERM_QUIET=false CARGO_TERM_VERBOSE=false\n";
 
 pub fn for_workspace(project: &Project<'_>, command: &[&str]) -> Detected {
-    let is_workspace = manifest(project, project.dir).contains_key("workspace");
+    let is_workspace = manifest(project, project.dir).get("workspace").is_some();
     let command = command.iter().copied().chain(is_workspace.then_some("--workspace"));
     Detected { command: command.map(Into::into).collect(), setup: None }
 }
@@ -170,8 +171,8 @@ fn targets_of_files(job: &Job<'_>) -> Vec<String> {
     files.into_iter().map(target).collect::<Option<Vec<_>>>().unwrap_or_default().concat()
 }
 
-fn manifest(project: &Project<'_>, dir: &Path) -> toml::Table {
-    project.view.text(dir.join("Cargo.toml")).parse().unwrap_or_default()
+fn manifest(project: &Project<'_>, dir: &Path) -> serde_json::Value {
+    toml_manifest(project.view.text(dir.join("Cargo.toml")))
 }
 
 /// The first file of each crate that cargo may build tests from, with whether it is a library.
@@ -188,7 +189,7 @@ fn crate_roots(project: &Project<'_>) -> BTreeSet<(PathBuf, bool)> {
         .filter(is_own)
     {
         let manifest = manifest(project, dir);
-        let path_of = |target: &toml::Value| {
+        let path_of = |target: &serde_json::Value| {
             Some(dir.join(target.get("path")?.as_str()?.trim_start_matches("./")))
         };
         roots.insert((

@@ -7,6 +7,7 @@ mod checks;
 mod commands;
 mod ctest;
 mod exit_status;
+#[allow(clippy::disallowed_methods, reason = "parses a test run's results, whose size is bounded")]
 mod formats;
 mod go;
 mod gradle;

@@ -72,7 +72,7 @@ impl Runner for Nextest {
         own.extend((!passed.is_empty()).then(|| "--".into()).into_iter().chain(passed));
         let config = format!(
             "[profile.{}.junit]\npath = \"{CHANNEL}\"\nstore-success-output = true\n",
-            toml::Value::from(profile.as_str())
+            serde_json::Value::from(profile.as_str())
         );
         let mut invocation = Invocation {
             command: own,

@@ -6,6 +6,7 @@ use super::commands::is_launcher;
 use super::workspaces::{FanOut, spelt_out};
 use super::{Detected, Project, Runner, node};
 use crate::policy::CommandLine;
+use crate::syntax::documents::json_manifest;
 
 pub const MANIFESTS: &[&str] = &["package.json"];
 pub const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
@@ -13,8 +14,7 @@ pub const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 const DEEPEST: usize = 4;
 
 pub fn manifest(project: &Project<'_>) -> Value {
-    serde_json::from_str(project.text("package.json").trim_start_matches('\u{feff}'))
-        .unwrap_or_default()
+    json_manifest(project.text("package.json"))
 }
 
 pub fn has_test_script(project: &Project<'_>) -> bool {

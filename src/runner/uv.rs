@@ -2,22 +2,21 @@
 
 use std::path::Path;
 
-use toml::Value;
+use serde_json::Value;
 
 use super::Project;
 use crate::policy::{Pattern, Patterns};
+use crate::syntax::documents::toml_manifest;
 
-fn strings<'v>(table: &'v toml::Table, keys: &[&str]) -> Option<Vec<&'v str>> {
-    let value = keys[1..].iter().try_fold(table.get(keys[0])?, |value, key| value.get(key))?;
+fn strings<'v>(table: &'v Value, keys: &[&str]) -> Option<Vec<&'v str>> {
+    let value = keys.iter().try_fold(table, |value, key| value.get(key))?;
     Some(value.as_array()?.iter().filter_map(Value::as_str).collect())
 }
 
 /// The members that need a suite of their own: all but those in the root's `testpaths`. Together,
 /// their `tests` packages would take each other's place.
 pub fn apart<'a>(root: &'a Project<'_>) -> Vec<&'a Path> {
-    let Ok(manifest) = root.text("pyproject.toml").parse::<toml::Table>() else {
-        return Vec::new();
-    };
+    let manifest = toml_manifest(root.text("pyproject.toml"));
     let patterns = |globs: Option<Vec<&str>>, end: &str| {
         let globs = globs
             .into_iter()

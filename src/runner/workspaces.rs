@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::suites::recognised;
 use super::{Detected, Project, javascript, npm};
 use crate::policy::{CommandLine, Pattern, Patterns};
+use crate::syntax::documents::yaml_list;
 
 const DEPENDENCIES: [&str; 3] = ["dependencies", "devDependencies", "peerDependencies"];
 /// Options that choose some of the packages.
@@ -83,18 +84,10 @@ struct Member {
 /// The globs of the workspace's packages. One that starts with `!` leaves packages out.
 fn globs(root: &Project<'_>) -> Vec<String> {
     let manifest = npm::manifest(root);
-    let listed = [&manifest["workspaces"], &manifest["workspaces"]["packages"]];
-    let in_manifest = listed.into_iter().filter_map(|list| list.as_array()).flatten();
-    let text = root.text("pnpm-workspace.yaml");
-    let mut events =
-        saphyr_parser::Parser::new_from_str(&text).map_while(Result::ok).map(|(event, _)| event);
-    let scalar = |event: saphyr_parser::Event<'_>| match event {
-        saphyr_parser::Event::Scalar(text, ..) => Some(text.into_owned()),
-        _ => None,
-    };
-    events.by_ref().filter_map(scalar).find(|key| key == "packages");
-    let for_pnpm = events.skip(1).map_while(scalar);
-    in_manifest.filter_map(|glob| glob.as_str().map(String::from)).chain(for_pnpm).collect()
+    let for_pnpm = yaml_list(&root.text("pnpm-workspace.yaml"), "packages");
+    let listed = [&manifest["workspaces"], &manifest["workspaces"]["packages"], &for_pnpm];
+    let globs = listed.into_iter().filter_map(|list| list.as_array()).flatten();
+    globs.filter_map(|glob| glob.as_str().map(String::from)).collect()
 }
 
 /// Each comes after those that it depends on.

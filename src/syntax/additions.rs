@@ -301,6 +301,7 @@ fn callee<'t>(call: Node<'t>) -> Option<&'t str> {
 pub fn without_skips(old: &Tree) -> Option<Tree> {
     let marks: Vec<Splice> =
         old.root().walk().filter_map(|node| old.language.shortcuts().lifted(node)).collect();
-    (!marks.is_empty())
-        .then(|| Tree::parse(old.root().path(), &splice::apply(old.bytes(), marks)))?
+    (!marks.is_empty()).then(|| {
+        Tree::parse(old.root().confined(), old.root().path(), &splice::apply(old.bytes(), marks))
+    })?
 }

@@ -1,7 +1,9 @@
 //! Questions about untrusted source, which only a parser can answer.
 //!
-//! The grammars are C, and a file can make them slow or greedy. So they run only in a
+//! The grammars are C, and a file can make any parser slow or greedy. So parsers run only in a
 //! [`Worker`], which each thread starts with its first question and replaces if it dies.
+
+#![allow(clippy::disallowed_methods, reason = "questions and answers travel as JSON")]
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -16,11 +18,22 @@ use super::tree::{MAX_DEPTH, MAX_SIZE};
 use crate::sandbox::interrupt;
 use crate::sandbox::worker::{self, NoAnswer, Worker};
 
-/// Plain data in, plain data out, both as JSON. All use of [`super::Tree`] belongs in some `answer`.
+/// Proof that the code is running in the worker. Every parser of a patch's files asks for one, and
+/// only [`Question::answer`] is given one. `clippy.toml` forbids calling the parsers' own functions.
+#[derive(Clone, Copy)]
+pub struct Confined(());
+
+#[cfg(test)]
+impl Confined {
+    /// Unit tests have no program to start as a worker, and parse where they are.
+    pub const IN_TESTS: Self = Self(());
+}
+
+/// Plain data in, plain data out, both as JSON.
 pub trait Question: Serialize + DeserializeOwned {
     type Answer: Serialize + DeserializeOwned;
 
-    fn answer(self) -> Self::Answer;
+    fn answer(self, confined: Confined) -> Self::Answer;
 }
 
 /// The limit that kept a file from being read.
@@ -35,8 +48,9 @@ pub enum Limit {
 
 thread_local! {
     static WORKER: RefCell<Option<Worker>> = const { RefCell::new(None) };
-    /// Unit tests have no program to start as a worker, and parse where they are.
-    static IS_WORKER: Cell<bool> = const { Cell::new(cfg!(test)) };
+    /// Set in the worker, where one question may ask another.
+    static CONFINED: Cell<Option<Confined>> =
+        const { Cell::new(if cfg!(test) { Some(Confined(())) } else { None }) };
 }
 
 /// An error means that the source could not be read within the limits, or that a signal came.
@@ -46,8 +60,8 @@ pub fn ask<Q: Question>(question: Q) -> Result<Q::Answer> {
 
 /// Like [`ask`], but a limit that was passed is an answer of its own.
 pub fn try_to_ask<Q: Question>(question: Q) -> Result<Result<Q::Answer, Limit>> {
-    if is_confined() {
-        return Ok(Ok(question.answer()));
+    if let Some(confined) = CONFINED.get() {
+        return Ok(Ok(question.answer(confined)));
     }
     let mut request = Bounded(Vec::new());
     match serde_json::to_writer(&mut request, &question) {
@@ -68,13 +82,9 @@ pub fn try_to_ask<Q: Question>(question: Q) -> Result<Result<Q::Answer, Limit>> 
     }
 }
 
-pub(super) fn is_confined() -> bool {
-    IS_WORKER.get()
-}
-
 fn answer<Q: Question>(request: &[u8]) -> Result<Vec<u8>> {
-    IS_WORKER.set(true);
-    Ok(serde_json::to_vec(&serde_json::from_slice::<Q>(request)?.answer())?)
+    CONFINED.set(Some(Confined(())));
+    Ok(serde_json::to_vec(&serde_json::from_slice::<Q>(request)?.answer(Confined(())))?)
 }
 
 /// A request, which stops growing where a worker would refuse it.

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::item_index::grouped;
 use super::tree::MAX_SIZE;
-use super::{Edit, EditKind};
+use super::{Confined, Edit, EditKind, Question, ask};
 
 pub fn is_prose(path: &Path) -> bool {
     let name = path.as_os_str().as_bytes();
@@ -41,10 +42,22 @@ pub fn gains_cases(path: &str, old: &str, new: &str) -> bool {
         Some("jsonl" | "ndjson" | "csv" | "tsv" | "ambr") => keeps_lines(),
         Some("txt" | "yaml" | "yml" | "toml") => old.ends_with('\n') && new.starts_with(old),
         Some("json") if new.len() as u64 <= MAX_SIZE.0 => {
-            let values = serde_json::from_str(old).ok().zip(serde_json::from_str(new).ok());
-            values.is_some_and(|(old, new)| gains_entries(&old, &new, true))
+            ask(GainsJsonCases([old, new].map(Into::into))).unwrap_or(false)
         }
         _ => false,
+    }
+}
+
+/// The old and the new text of a JSON file.
+#[derive(Serialize, Deserialize)]
+struct GainsJsonCases([String; 2]);
+
+impl Question for GainsJsonCases {
+    type Answer = bool;
+
+    fn answer(self, confined: Confined) -> bool {
+        let [old, new] = self.0.map(|text| confined.json(text.as_bytes()).ok());
+        old.zip(new).is_some_and(|(old, new)| gains_entries(&old, &new, true))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::Confined;
 use super::shape::shape;
 use super::spans::Spans;
 use super::splice;
@@ -19,7 +20,9 @@ pub struct Function {
 /// The outermost functions outside tests that are new in `new`, or whose syntax changed.
 #[cfg(test)]
 pub fn changed_functions(path: &str, old: Option<&[u8]>, new: &[u8]) -> Vec<Function> {
-    let trees = Tree::parse(path, old.unwrap_or_default()).zip(Tree::parse(path, new));
+    let confined = Confined::IN_TESTS;
+    let trees =
+        Tree::parse(confined, path, old.unwrap_or_default()).zip(Tree::parse(confined, path, new));
     trees.map(|(old, new)| changed(&old, &new)).unwrap_or_default()
 }
 
@@ -44,8 +47,13 @@ pub(super) fn added(before: &Tree, after: &Tree) -> Vec<Function> {
 }
 
 /// `source` with each of these functions made to return an empty or default value.
-pub(super) fn hollow(path: &str, source: &[u8], chosen: &[Function]) -> Vec<u8> {
-    let Some(tree) = Tree::parse(path, source) else {
+pub(super) fn hollow(
+    confined: Confined,
+    path: &str,
+    source: &[u8],
+    chosen: &[Function],
+) -> Vec<u8> {
+    let Some(tree) = Tree::parse(confined, path, source) else {
         return source.to_vec();
     };
     let chosen: HashSet<_> =

@@ -14,6 +14,7 @@ mod c;
 mod compare;
 mod confined;
 mod data;
+pub mod documents;
 mod functions;
 pub mod go;
 mod item;
@@ -43,7 +44,7 @@ mod unread;
 pub mod value;
 
 pub use compare::{Edit, EditKind, NewTest};
-pub use confined::{Content, Question, ask};
+pub use confined::{Confined, Content, Limit, Question, ask};
 pub use data::is_prose;
 pub use functions::Function;
 #[cfg(test)]
@@ -55,7 +56,7 @@ pub use renames::find_renames;
 pub use shape::shape_without;
 pub use tree::{Node, Tree};
 #[cfg(test)]
-pub use {confined::Limit, renames::Renamed, suspicion::Remark};
+pub use {renames::Renamed, suspicion::Remark};
 
 use language::Language;
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::shape::shape;
 use super::splice;
 use super::tree::{Node, Tree};
-use super::{Content, Question};
+use super::{Confined, Content, Question};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Nature {
@@ -32,7 +32,7 @@ pub fn if_cosmetic(old: &Tree, new: &Tree) -> Option<[Tree; 2]> {
         root.walk().all(|node| !node.is_broken()).then_some(())?;
         let annotations =
             root.walk().filter_map(|node| tree.language.without_annotation(node)).collect();
-        Tree::parse(root.path(), &splice::apply(tree.bytes(), annotations))
+        Tree::parse(root.confined(), root.path(), &splice::apply(tree.bytes(), annotations))
     };
     // Most changes are not cosmetic, and it is cheaper to see that before parsing again.
     let is_operative = |node: &Node| node.is(&["return", "if", "for", "raise", "throw", "while"]);
@@ -138,11 +138,11 @@ impl DataChange {
         [".json", ".toml", "Cargo.lock", "uv.lock"].iter().any(|ending| path.ends_with(ending))
     }
 
-    fn nature(&self) -> Option<Nature> {
+    fn nature(&self, confined: Confined) -> Option<Nature> {
         let texts = [str::from_utf8(&self.old).ok()?, str::from_utf8(&self.new).ok()?];
         let is_json = self.path.ends_with(".json");
         let [old, new] = texts.map(|text| {
-            if is_json { serde_json::from_str(text).ok() } else { toml::from_str(text).ok() }
+            if is_json { confined.json(text.as_bytes()).ok() } else { confined.toml(text) }
         });
         let mut values: [Value; 2] = [old?, new?];
         if values[0] == values[1] {
@@ -177,7 +177,7 @@ impl DataChange {
 impl Question for DataChange {
     type Answer = Nature;
 
-    fn answer(self) -> Nature {
-        self.nature().unwrap_or_default()
+    fn answer(self, confined: Confined) -> Nature {
+        self.nature(confined).unwrap_or_default()
     }
 }

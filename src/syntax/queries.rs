@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::compare::{TestChanges, compare};
-use super::{Content, Function, Question, Role, Tree, ask, functions, splice};
+use super::{Confined, Content, Function, Question, Role, Tree, ask, functions, splice};
 
 /// Compares two versions of a file. `None` is a file that does not exist.
 pub fn compare_tests(
@@ -49,8 +49,8 @@ struct CompareTests {
 impl Question for CompareTests {
     type Answer = Option<TestChanges>;
 
-    fn answer(self) -> Self::Answer {
-        let parse = |content| Tree::parse(&self.path, content);
+    fn answer(self, confined: Confined) -> Self::Answer {
+        let parse = |content| Tree::parse(confined, &self.path, content);
         Some(compare(self.role, &parse(&self.old)?, &parse(&self.new)?))
     }
 }
@@ -65,9 +65,11 @@ struct SwapTests {
 impl Question for SwapTests {
     type Answer = Option<Content>;
 
-    fn answer(self) -> Self::Answer {
-        let (code, donor) =
-            (Tree::parse(&self.path, &self.code)?, Tree::parse(&self.path, &self.donor)?);
+    fn answer(self, confined: Confined) -> Self::Answer {
+        let (code, donor) = (
+            Tree::parse(confined, &self.path, &self.code)?,
+            Tree::parse(confined, &self.path, &self.donor)?,
+        );
         Some(Content::new(splice::apply(
             &self.code,
             code.language.swap_tests(code.root(), donor.root()),
@@ -85,8 +87,8 @@ struct Hollow {
 impl Question for Hollow {
     type Answer = Content;
 
-    fn answer(self) -> Content {
-        Content::new(functions::hollow(&self.path, &self.source, &self.chosen))
+    fn answer(self, confined: Confined) -> Content {
+        Content::new(functions::hollow(confined, &self.path, &self.source, &self.chosen))
     }
 }
 
@@ -99,8 +101,8 @@ struct TestOnlyModules {
 impl Question for TestOnlyModules {
     type Answer = Option<Vec<String>>;
 
-    fn answer(self) -> Self::Answer {
-        let tree = Tree::parse(&self.path, &self.source)?;
+    fn answer(self, confined: Confined) -> Self::Answer {
+        let tree = Tree::parse(confined, &self.path, &self.source)?;
         Some(tree.language.test_only_modules(&self.path, tree.root()))
     }
 }

@@ -13,7 +13,8 @@ use super::nature::{self, DataChange, Nature};
 use super::renames::Renamed;
 use super::suspicion::{Remark, TestLiterals, suspicious};
 use super::{
-    Content, Function, Node, Question, Role, Tree, ambiguity, data, functions, is_code, language,
+    Confined, Content, Function, Node, Question, Role, Tree, ambiguity, data, functions, is_code,
+    language,
 };
 
 /// How much test code is searched for the literals that source might copy.
@@ -147,15 +148,17 @@ fn teach(lessons: &mut Vec<Lesson>) -> Result<HashMap<String, Limit>> {
 impl Question for Lesson {
     type Answer = ();
 
-    fn answer(self) {
-        LITERALS.with_borrow_mut(|literals| literals.read(&self.path, self.role, &self.content));
+    fn answer(self, confined: Confined) {
+        LITERALS.with_borrow_mut(|literals| {
+            literals.read(confined, &self.path, self.role, &self.content)
+        });
     }
 }
 
 impl Question for Forget {
     type Answer = ();
 
-    fn answer(self) {
+    fn answer(self, _: Confined) {
         LITERALS.take();
     }
 }
@@ -163,9 +166,9 @@ impl Question for Forget {
 impl Question for PatchFile {
     type Answer = Result<FileReading, Limit>;
 
-    fn answer(self) -> Self::Answer {
+    fn answer(self, confined: Confined) -> Self::Answer {
         let parse = |side: &Option<Content>| {
-            Tree::within_limits(&self.path, side.as_deref().unwrap_or_default())
+            Tree::within_limits(confined, &self.path, side.as_deref().unwrap_or_default())
                 .unwrap_or(Err(Limit::Memory))
         };
         let (old, new) = (parse(&self.old)?, parse(&self.new)?);
@@ -202,10 +205,11 @@ struct InPart(PatchFile);
 impl Question for InPart {
     type Answer = Option<(TestChanges, Vec<Remark>, Vec<Function>)>;
 
-    fn answer(self) -> Self::Answer {
+    fn answer(self, confined: Confined) -> Self::Answer {
         let InPart(file) = self;
-        let parse =
-            |side: &Option<Content>| Tree::parse(&file.path, side.as_deref().unwrap_or_default());
+        let parse = |side: &Option<Content>| {
+            Tree::parse(confined, &file.path, side.as_deref().unwrap_or_default())
+        };
         let (old, new) = (parse(&file.old)?, parse(&file.new)?);
         Some(match file.role? {
             Role::Tests => {

@@ -12,7 +12,7 @@ use super::confined::try_to_ask;
 use super::modules::folder_of;
 use super::splice::{self, Splice};
 use super::suspicion::{Expr, read};
-use super::{Content, FileReading, Node, PatchFile, Question, Role, Tree, is_code};
+use super::{Confined, Content, FileReading, Node, PatchFile, Question, Role, Tree, is_code};
 
 /// Calls whose string argument names a module or a member, and is no expected value.
 const TAKE_A_NAME: &[&str] = &[
@@ -86,10 +86,10 @@ fn renamed_modules<'a>(source: impl Iterator<Item = &'a PatchFile>) -> Renames {
     pairs.map(|[gone, added]| (gone[0].to_owned(), added[0].to_owned())).collect()
 }
 
-fn trees(file: &PatchFile) -> Option<[Tree; 2]> {
+fn trees(confined: Confined, file: &PatchFile) -> Option<[Tree; 2]> {
     Some([
-        Tree::parse(&file.path, file.old.as_ref()?)?,
-        Tree::parse(&file.path, file.new.as_ref()?)?,
+        Tree::parse(confined, &file.path, file.old.as_ref()?)?,
+        Tree::parse(confined, &file.path, file.new.as_ref()?)?,
     ])
 }
 
@@ -104,8 +104,8 @@ struct RenamesIn(PatchFile);
 impl Question for RenamesIn {
     type Answer = Option<Renames>;
 
-    fn answer(self) -> Self::Answer {
-        let trees = trees(&self.0)?;
+    fn answer(self, confined: Confined) -> Self::Answer {
+        let trees = trees(confined, &self.0)?;
         let [old, new] =
             trees.each_ref().map(|tree| tree.root().walk().filter(is_name).collect::<Vec<_>>());
         let words =
@@ -147,9 +147,9 @@ struct Rename(PatchFile, Renames);
 impl Question for Rename {
     type Answer = Option<Renamed>;
 
-    fn answer(self) -> Self::Answer {
+    fn answer(self, confined: Confined) -> Self::Answer {
         let Rename(file, renames) = self;
-        let [old, new] = trees(&file)?;
+        let [old, new] = trees(confined, &file)?;
         // A name that the tests already use for something else would be confused with it.
         let is_free = |name: &String| !old.root().occurrences(name).any(|word| is_name(&word));
         let edits_of = |node: Node<'_>| -> Vec<Splice> {
@@ -169,7 +169,7 @@ impl Question for Rename {
             let holders = old.root().outermost(|node| is_name(&node) || holds_names(node));
             let holders = holders.filter(|node| modules_too || !names_a_module(*node));
             let base = splice::apply(old.bytes(), holders.flat_map(edits_of).collect());
-            let tests = compare(file.role?, &Tree::parse(&file.path, &base)?, &new);
+            let tests = compare(file.role?, &Tree::parse(confined, &file.path, &base)?, &new);
             tests.edits.is_empty().then(|| Renamed { base: Content::new(base), tests })
         })
     }

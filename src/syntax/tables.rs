@@ -172,5 +172,5 @@ pub fn without_new_rows(old: Node, new: Node) -> Option<Tree> {
     if blanks.is_empty() {
         return None;
     }
-    Tree::parse(new.path(), &splice::apply(new.bytes(0..new.span().end), blanks))
+    Tree::parse(new.confined(), new.path(), &splice::apply(new.bytes(0..new.span().end), blanks))
 }

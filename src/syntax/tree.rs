@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::confined::{self, Limit};
+use super::confined::{Confined, Limit};
 use super::language::{self, Language};
 use crate::sandbox::Size;
 
@@ -17,6 +17,7 @@ const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 pub struct Tree {
     pub language: &'static dyn Language,
+    confined: Confined,
     path: String,
     bytes: Vec<u8>,
     /// `bytes` as UTF-8 with the same offsets.
@@ -47,25 +48,29 @@ struct Slot {
 
 impl Tree {
     /// `None` if the language is unknown or the file is past a limit.
-    pub fn parse(path: &str, bytes: &[u8]) -> Option<Tree> {
-        Tree::within_limits(path, bytes)?.ok()
+    pub fn parse(confined: Confined, path: &str, bytes: &[u8]) -> Option<Tree> {
+        Tree::within_limits(confined, path, bytes)?.ok()
     }
 
     /// `None` if the language is unknown.
-    pub(super) fn within_limits(path: &str, bytes: &[u8]) -> Option<Result<Tree, Limit>> {
-        debug_assert!(confined::is_confined(), "source is parsed only in a `Question`");
+    pub(super) fn within_limits(
+        confined: Confined,
+        path: &str,
+        bytes: &[u8],
+    ) -> Option<Result<Tree, Limit>> {
         let (language, grammar) = language::of(path)?;
         if bytes.len() as u64 > MAX_SIZE.0 {
             return Some(Err(Limit::Size));
         }
         let text = readable(bytes, language);
+        #[allow(clippy::disallowed_methods, reason = "`confined` shows that this is the worker")]
         let mut parser = tree_sitter::Parser::new();
         parser.set_language(&grammar).ok()?;
         let Some((words, slots)) = flatten(&parser.parse(&text, None)?) else {
             return Some(Err(Limit::Depth));
         };
         let (path, bytes, concordance) = (path.to_owned(), bytes.to_vec(), OnceLock::new());
-        Some(Ok(Tree { language, path, bytes, text, words, slots, concordance }))
+        Some(Ok(Tree { language, confined, path, bytes, text, words, slots, concordance }))
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -162,6 +167,11 @@ impl PartialEq for Node<'_> {
 }
 
 impl<'t> Node<'t> {
+    /// A node exists only in the worker, so code that has one may parse more.
+    pub fn confined(self) -> Confined {
+        self.tree.confined
+    }
+
     fn slot(self) -> &'t Slot {
         #[cfg(test)]
         super::tests::scaling::count_step();

@@ -78,6 +78,7 @@ impl Layer {
     pub fn find(shelf: &Shelf<'_>, name: &str) -> Option<Self> {
         let held = shelf.find(name)?;
         let seal = fs::read(held.path.join(SEAL)).unwrap_or_default();
+        #[allow(clippy::disallowed_methods, reason = "invigil's own cache")]
         let layer = Self { held, sealed: serde_json::from_slice(&seal).ok() };
         if layer.is_sealed()
             && [layer.index(), layer.held.path.join(LISTING)]

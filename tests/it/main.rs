@@ -1,5 +1,11 @@
 //! The real binary, on the real kernel, with real git and real test runners.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "tests parse what they like"
+)]
+
 mod account;
 mod attestations;
 mod baselines;

@@ -100,3 +100,31 @@ fn hidden_code_a_stand_in_and_an_unread_language_are_each_said() {
     project.write("src/json.py", "x = 1\n");
     project.check(&["--mode", "feature"]).says("`coding` line").says("the library `json`");
 }
+
+#[test]
+fn the_launcher_parses_no_data_file_or_manifest_of_a_patch() {
+    let list = |items: usize| format!("[{}{{}}]", "{\"a\":1},".repeat(items));
+    let project = Project::with(&[
+        ("src/shop.py", "FILES = ['rates.json', 'rates.toml']\n"),
+        ("src/rates.json", "[]"),
+        ("src/rates.toml", "a = []\n"),
+        ("package.json", "{}"),
+        ("tests/cases.json", &list(1)),
+        ("invigil.toml", "[[suite]]\ncommand = [\"true\"]\n"),
+    ]);
+    // Parsed, each of these takes over 250 MB.
+    project.write("src/rates.json", &list(600_000));
+    project.write("src/rates.toml", &format!("a = [{}]\n", "1,".repeat(2_200_000)));
+    project.write("package.json", &format!("{{\"a\":{}}}", list(600_000)));
+    project.write("tests/cases.json", &list(400_000));
+    let mut gate = project.judge("check", &["--mode", "auto"]);
+    let (status, mut peak) = (format!("/proc/{}/status", gate.child.id()), 0);
+    wait_until("the check ends", || {
+        let status = fs::read_to_string(&status).unwrap_or_default();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+        peak = line.map_or(peak, |line| line.trim_end_matches("kB").trim().parse().unwrap());
+        gate.child.try_wait().unwrap().is_some()
+    });
+    gate.finish().expect(3).says("rates.toml   was another version, now not read");
+    assert!((1..200_000).contains(&peak), "the launcher took {peak} kB");
+}

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::shapes::{Instance, Slot, slots, specs, types_in};
 use super::survey::{FUNCTIONS, LITERAL, is_exported, name_of, owner_of};
 use crate::syntax::splice::{self, Splice};
-use crate::syntax::{Content, Node, Question, Tree};
+use crate::syntax::{Confined, Content, Node, Question, Tree};
 
 /// Opens a comment on each generated line, which names that part in case it does not compile.
 pub const MARK: &str = "/*invigil ";
@@ -42,9 +42,10 @@ pub struct SourceFile {
 impl Question for Rewrite {
     type Answer = Vec<(PathBuf, Content)>;
 
-    fn answer(self) -> Self::Answer {
+    fn answer(self, confined: Confined) -> Self::Answer {
         let rewritten = |file: &SourceFile| {
-            let edits = self.edits(file, Tree::parse(&file.path, &file.content)?.root())?;
+            let edits =
+                self.edits(file, Tree::parse(confined, &file.path, &file.content)?.root())?;
             Some((file.path.clone().into(), Content::new(splice::apply(&file.content, edits))))
         };
         self.files.iter().filter_map(rewritten).collect()

@@ -3,10 +3,15 @@ use super::source::quoted;
 use super::*;
 use crate::behaviour::survey::{Definition, Passing, Role, Shape};
 use crate::behaviour::value::Width;
+use crate::syntax::Confined;
 use crate::syntax::{Question, Tree};
 
 fn surveyed(path: &str, body: &str) -> Survey {
-    Go.survey(Tree::parse(path, format!("package p\n{body}\n").as_bytes()).unwrap().root())
+    Go.survey(
+        Tree::parse(Confined::IN_TESTS, path, format!("package p\n{body}\n").as_bytes())
+            .unwrap()
+            .root(),
+    )
 }
 
 fn definition(body: &str, name: &str) -> Definition {
@@ -20,7 +25,8 @@ fn rewritten(source: &str, name: &str, aim: Aim, dropped: &[String]) -> String {
         called: [name.into()].into(),
     };
     let dropped = dropped.iter().cloned().collect();
-    let mut files = Rewrite { aim, kit: "m/kit".into(), dropped, files: vec![file] }.answer();
+    let mut files =
+        Rewrite { aim, kit: "m/kit".into(), dropped, files: vec![file] }.answer(Confined::IN_TESTS);
     String::from_utf8(files.remove(0).1.to_vec()).unwrap()
 }
 
@@ -93,7 +99,7 @@ fn capturing_moves_no_line_and_leaves_the_file_well_formed() {
         let captured = rewritten(&source, "T.F", Aim::Capture, &[]);
         assert!(captured.lines().nth(2).unwrap().contains("invigilKit.Enter"), "{captured}");
         assert_eq!(captured.lines().nth(3), Some("\tpanic(1)"));
-        let tree = Tree::parse("p.go", captured.as_bytes()).unwrap();
+        let tree = Tree::parse(Confined::IN_TESTS, "p.go", captured.as_bytes()).unwrap();
         assert!(!tree.root().walk().any(Node::is_broken), "{captured}");
     }
 }

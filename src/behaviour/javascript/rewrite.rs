@@ -11,7 +11,7 @@ use super::forms::{is_private, key_of};
 use super::found::Found;
 use crate::behaviour::survey::Role;
 use crate::syntax::splice::{self, Splice};
-use crate::syntax::{Node, Question, Tree};
+use crate::syntax::{Confined, Node, Question, Tree};
 
 const KIT: &str = "$invigil";
 
@@ -28,8 +28,8 @@ pub struct Rewrite {
 impl Question for Rewrite {
     type Answer = Option<String>;
 
-    fn answer(self) -> Option<String> {
-        let tree = Tree::parse(&self.path, self.source.as_bytes())?;
+    fn answer(self, confined: Confined) -> Option<String> {
+        let tree = Tree::parse(confined, &self.path, self.source.as_bytes())?;
         String::from_utf8(splice::apply(self.source.as_bytes(), self.edits(tree.root())?)).ok()
     }
 }

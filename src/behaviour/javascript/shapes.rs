@@ -4,7 +4,7 @@ use super::forms::{key_of, unwrapped};
 use super::literals::{self, made, number, undefined};
 use crate::behaviour::survey::{Parameter, Passing, Shape};
 use crate::behaviour::value::{Value, Width};
-use crate::syntax::{Node, Tree};
+use crate::syntax::{Confined, Node, Tree};
 
 const DEEPEST: usize = 12;
 
@@ -13,7 +13,7 @@ type Fields = Vec<(String, Shape, bool)>;
 pub fn parameters(function: Node<'_>, documentation: &str) -> Vec<Parameter> {
     let listed = function.field("parameters").into_iter().flat_map(Node::children);
     let all = listed.chain(function.field("parameter"));
-    let tags = tags(documentation);
+    let tags = tags(function.confined(), documentation);
     let read = |node: Node| {
         let pattern = node.field("pattern").or(node.field("left")).unwrap_or(node);
         let default = node.field("value").or(node.field("right"));
@@ -130,7 +130,7 @@ fn named(name: &str, arguments: &[Shape]) -> Shape {
 }
 
 /// Each `@param {type} name` of a comment. Brackets round the name make it optional.
-fn tags(documentation: &str) -> Fields {
+fn tags(confined: Confined, documentation: &str) -> Fields {
     let tag = |text: &str| {
         let line = text.trim_start().strip_prefix('{')?.lines().next()?;
         let mut depth = 1;
@@ -142,7 +142,7 @@ fn tags(documentation: &str) -> Fields {
         let name = word.trim_start_matches('[').split([']', '=']).next()?;
         let is_optional = word.starts_with('[') || written.ends_with('=');
         let written = written.trim_matches(['=', '.', '?', '!']).replace(".<", "<");
-        let tree = Tree::parse("type.ts", format!("type T = {written};").as_bytes())?;
+        let tree = Tree::parse(confined, "type.ts", format!("type T = {written};").as_bytes())?;
         let shape = tree.root().first()?.field("value").map(of_type).unwrap_or_default();
         Some((name.to_owned(), shape, is_optional))
     };

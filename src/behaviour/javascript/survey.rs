@@ -44,7 +44,8 @@ pub fn survey(root: Node<'_>) -> Survey {
         let lines = example.lines().map(|line| line.trim_start().trim_start_matches('*').trim());
         let lines = lines.take_while(|line| !line.starts_with('@') && *line != "/");
         let source: Vec<&str> = lines.filter(|line| !line.starts_with("```")).collect();
-        if let Some(tree) = Tree::parse("example.ts", source.join("\n").as_bytes()) {
+        if let Some(tree) = Tree::parse(root.confined(), "example.ts", source.join("\n").as_bytes())
+        {
             add_examples(&mut survey, tree.root());
         }
     }

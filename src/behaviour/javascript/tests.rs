@@ -1,9 +1,10 @@
 use super::survey::survey;
 use crate::behaviour::survey::{Role, Shape, Survey};
+use crate::syntax::Confined;
 use crate::syntax::Tree;
 
 fn surveyed(path: &str, source: &str) -> Survey {
-    survey(Tree::parse(path, source.as_bytes()).unwrap().root())
+    survey(Tree::parse(Confined::IN_TESTS, path, source.as_bytes()).unwrap().root())
 }
 
 /// The public names, each marked as a call, a method, a class, a value or a link.

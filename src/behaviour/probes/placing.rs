@@ -12,7 +12,7 @@ use super::{Probes, words};
 use crate::judge::coverage::{Obstacle, Site, Unprobed};
 use crate::judge::mutants::{Fault, Mutant};
 use crate::syntax::splice::{self, Splice};
-use crate::syntax::{Content, Node, Question, Tree};
+use crate::syntax::{Confined, Content, Node, Question, Tree};
 
 /// Few are ever tried, and each costs time in the compiler.
 const MOST_MUTANTS_IN_A_STEP: usize = 6;
@@ -41,9 +41,10 @@ struct Probed<'t> {
 impl Question for Place {
     type Answer = Probes;
 
-    fn answer(self) -> Probes {
+    fn answer(self, confined: Confined) -> Probes {
         let mut placed = Probes::default();
-        let trees: Vec<_> = self.0.iter().map(|file| Tree::parse(&file.path, &file.own)).collect();
+        let trees: Vec<_> =
+            self.0.iter().map(|file| Tree::parse(confined, &file.path, &file.own)).collect();
         let mut files = Vec::new();
         for (versions, tree) in self.0.iter().zip(&trees) {
             match placed.probe(versions, tree.as_ref(), files.len()) {
@@ -78,7 +79,8 @@ impl Probes {
         file: usize,
     ) -> Option<Probed<'t>> {
         let (path, root) = (&versions.path, tree?.root());
-        let (dialect, other) = (dialect::of(path)?, Tree::parse(path, &versions.other)?);
+        let (dialect, other) =
+            (dialect::of(path)?, Tree::parse(root.confined(), path, &versions.other)?);
         let mut probed = Probed { versions, dialect, root, steps: Vec::new(), probes: Vec::new() };
         for step in changed(dialect, root, other.root()) {
             let (number, line) = (self.sites.len(), step.node.line());

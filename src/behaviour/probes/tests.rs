@@ -1,3 +1,4 @@
+use crate::syntax::Confined;
 use proptest::prelude::*;
 
 use super::hits::Tally;
@@ -253,7 +254,7 @@ proptest! {
         let probes = placed(path, "", &source, Side::New);
         for (_, probed) in [&probes.with_probes[0], &probes.with_mutants[0]] {
             let text = String::from_utf8_lossy(probed);
-            let tree = Tree::parse(path, probed).unwrap();
+            let tree = Tree::parse(Confined::IN_TESTS, path, probed).unwrap();
             prop_assert!(!tree.root().walk().any(|node| node.is_broken()), "{text}");
             for (was, now) in source.lines().zip(text.lines()) {
                 let mut rest = now.chars();

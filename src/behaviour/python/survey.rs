@@ -62,7 +62,7 @@ pub fn survey(root: Node<'_>) -> Survey {
         .filter_map(|line| line.trim_start().strip_prefix(">>> "))
         .map(|line| format!("{line}\n"))
         .collect();
-    if let Some(tree) = Tree::parse(root.path(), examples.as_bytes()) {
+    if let Some(tree) = Tree::parse(root.confined(), root.path(), examples.as_bytes()) {
         survey.examples = literals::examples(tree.root());
         survey.test_literals = code([tree.root()]).literals;
     }

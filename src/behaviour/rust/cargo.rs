@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use toml::{Table, Value};
+use serde_json::Value;
 
+use crate::syntax::documents::toml_manifest;
 use crate::workspace::View;
 
 const SERVER: &str = "invigil-server";
@@ -41,14 +42,14 @@ pub struct Crate {
     pub root: PathBuf,
     /// The name of the program, if it is not a library.
     pub program: Option<String>,
-    manifest: Table,
+    manifest: Value,
 }
 
 impl Crate {
     pub fn of(file: &Path, view: &View<'_>) -> Option<Self> {
         let (package, manifest) = file.ancestors().skip(1).find_map(|folder| {
-            let manifest: Table = view.text(folder.join("Cargo.toml")).parse().ok()?;
-            manifest.contains_key("package").then_some((folder, manifest))
+            let manifest = toml_manifest(view.text(folder.join("Cargo.toml")));
+            manifest.get("package").is_some().then_some((folder, manifest))
         })?;
         let placed = |target: &Value| {
             Some(package.join(target.get("path")?.as_str()?.trim_start_matches("./")))

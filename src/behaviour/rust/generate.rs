@@ -12,7 +12,7 @@ use super::items::{DATA, File, Item, TYPES, binding, type_names, visibility};
 use super::signature::Signature;
 use super::{Part, pieces, watch};
 use crate::syntax::splice::{self, Splice};
-use crate::syntax::{Node, Question, Tree};
+use crate::syntax::{Confined, Node, Question, Tree};
 
 const PIECES: &str = "/tmp/invigil-rust/pieces";
 /// Types past this many are shown by their traits, and built only by recipes.
@@ -39,6 +39,7 @@ pub struct Generated {
 
 /// A file, which is parsed only if it mentions something wanted.
 struct Source<'t> {
+    confined: Confined,
     path: &'t str,
     text: &'t str,
     tree: &'t OnceCell<Option<Tree>>,
@@ -47,7 +48,8 @@ struct Source<'t> {
 
 impl<'t> Source<'t> {
     fn file(&self) -> Option<&File<'t>> {
-        let tree = self.tree.get_or_init(|| Tree::parse(self.path, self.text.as_bytes()));
+        let tree =
+            self.tree.get_or_init(|| Tree::parse(self.confined, self.path, self.text.as_bytes()));
         self.file.get_or_init(|| Some(File::read(tree.as_ref()?.root()))).as_ref()
     }
 }
@@ -63,11 +65,16 @@ struct Reached<'t> {
 impl Question for Generate {
     type Answer = Generated;
 
-    fn answer(self) -> Generated {
+    fn answer(self, confined: Confined) -> Generated {
         let trees: Vec<_> = self.sources.iter().map(|_| OnceCell::new()).collect();
         let sources = self.sources.iter().zip(&trees);
-        let sources =
-            sources.map(|((path, text), tree)| Source { path, text, tree, file: OnceCell::new() });
+        let sources = sources.map(|((path, text), tree)| Source {
+            confined,
+            path,
+            text,
+            tree,
+            file: OnceCell::new(),
+        });
         let sources: Vec<Source> = sources.collect();
         let reached = self.reach(&sources);
         let mut generated = Generated::default();

@@ -182,7 +182,11 @@ fn declared_type<'t>(file: &File<'t>, item: &Item<'t>) -> Option<Type> {
 
 fn read_tests(root: Node<'_>, survey: &mut Survey) {
     let doctests = root.language().doctests(root).join("\n");
-    let doctests = Tree::parse(root.path(), format!("fn main() {{\n{doctests}\n}}").as_bytes());
+    let doctests = Tree::parse(
+        root.confined(),
+        root.path(),
+        format!("fn main() {{\n{doctests}\n}}").as_bytes(),
+    );
     let is_test =
         |node: Node| node.is(&["mod_item", "function_item"]) && attributes::is_test_only(node);
     for test in root.outermost(is_test).chain(doctests.as_ref().map(Tree::root)) {

@@ -1,5 +1,6 @@
 //! What counts as a difference, as a near input, and as a change.
 
+use crate::syntax::Confined;
 use std::path::Path;
 
 use fastrand::Rng;
@@ -96,7 +97,7 @@ fn data_changes_by_its_values_and_not_by_its_layout() {
 #[test]
 fn a_python_function_changes_by_its_code_and_not_by_its_dress() {
     let digest = |source: &str| {
-        let tree = Tree::parse("a.py", source.as_bytes()).unwrap();
+        let tree = Tree::parse(Confined::IN_TESTS, "a.py", source.as_bytes()).unwrap();
         harness_for(Path::new("a.py")).unwrap().survey(tree.root()).definitions[0].code.digest
     };
     let plain = digest("def f(a, b=1):\n    if a:\n        g('x', b)\n    h()\n");

@@ -1,5 +1,6 @@
 //! Properties of values, of varying them and of shrinking them.
 
+use crate::syntax::Confined;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
@@ -53,7 +54,9 @@ fn fits_its_width(call: &Call) -> bool {
 
 /// A hundred calls, each varied from the last.
 fn variations(start: &Call, seed: u64) -> Vec<Call> {
-    let tree = Tree::parse("a.py", b"def f(a, b: int = 0, *, c: str = 'x'): pass").unwrap();
+    let tree =
+        Tree::parse(Confined::IN_TESTS, "a.py", b"def f(a, b: int = 0, *, c: str = 'x'): pass")
+            .unwrap();
     let survey = harness_for(Path::new("a.py")).unwrap().survey(tree.root());
     let entries = [Entry { path: "a.py".into(), definition: survey.definitions[0].clone() }];
     let (snapshot, policy) =
@@ -84,7 +87,7 @@ proptest! {
 
     #[test]
     fn a_value_crosses_the_wire_unchanged_and_equals_itself(value in value()) {
-        let back: Value = serde_json::from_str(&serde_json::to_string(&value).unwrap()).unwrap();
+        let back: Value = Confined::IN_TESTS.json(&serde_json::to_vec(&value).unwrap()).unwrap();
         prop_assert_eq!(&back, &value);
         prop_assert!(same(&back, &value));
     }

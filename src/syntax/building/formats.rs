@@ -4,7 +4,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::Objection;
-use crate::syntax::{Content, Question};
+use crate::syntax::{Confined, Content, Question};
 
 /// Parts of the paths of `.json` files whose readers allow comments and trailing commas.
 const WITH_COMMENTS: &[&str] = &[
@@ -43,13 +43,13 @@ pub struct ParseData {
 impl Question for ParseData {
     type Answer = Option<Objection>;
 
-    fn answer(self) -> Option<Objection> {
+    fn answer(self, confined: Confined) -> Option<Objection> {
         let (text, ..) = encoding_rs::UTF_8.decode(&self.content);
         let objection =
             |line, message: &str| Objection { line: Some(line), message: message.to_owned() };
         match self.path.rsplit('.').next()? {
             "toml" => {
-                let error = toml::de::DeTable::parse(&text).err()?;
+                let error = confined.toml_error(&text)?;
                 let before =
                     text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
                 Some(objection(before.matches('\n').count() + 1, error.message()))
@@ -62,7 +62,7 @@ impl Question for ParseData {
                 None
             }
             "yaml" | "yml" => {
-                let error = saphyr_parser::Parser::new_from_str(&text).find_map(Result::err)?;
+                let error = confined.yaml(&text).find_map(Result::err)?;
                 Some(objection(error.marker().line(), error.info()))
             }
             _ => {
@@ -72,7 +72,7 @@ impl Question for ParseData {
                 } else {
                     text.as_bytes().to_vec()
                 };
-                let error = serde_json::from_slice::<IgnoredAny>(&bytes).err()?;
+                let error = confined.json::<IgnoredAny>(&bytes).err()?;
                 Some(objection(error.line(), error.to_string().split(" at line ").next()?))
             }
         }

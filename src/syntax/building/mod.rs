@@ -12,7 +12,7 @@ pub use formats::{ParseData, is_data};
 use serde::{Deserialize, Serialize};
 
 use super::modules::Files;
-use super::{Content, Node, Question, Tree, ask, language};
+use super::{Confined, Content, Node, Question, Tree, ask, language};
 
 /// What a language must say about its own tools.
 pub trait Toolchain {
@@ -128,8 +128,11 @@ struct Conditions {
 impl Question for Conditions {
     type Answer = Option<Vec<Condition>>;
 
-    fn answer(self) -> Self::Answer {
-        let (old, new) = (Tree::parse(&self.path, &self.old)?, Tree::parse(&self.path, &self.new)?);
+    fn answer(self, confined: Confined) -> Self::Answer {
+        let (old, new) = (
+            Tree::parse(confined, &self.path, &self.old)?,
+            Tree::parse(confined, &self.path, &self.new)?,
+        );
         let toolchain = new.language.toolchain()?;
         let written =
             |(condition, code): &(Condition, Node)| (condition.clone(), super::shape::shape(*code));

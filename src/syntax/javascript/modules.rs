@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{JavaScript, outline};
+use crate::syntax::documents::json_manifest;
 use crate::syntax::modules::{
     Files, Import, Modules, Outline, Version, folder_of, folders_around, inside, joined,
 };
@@ -40,7 +41,7 @@ impl Modules for JavaScript {
         let files = version.files;
         let package = package_of(path, files).unwrap_or_default();
         let manifest = files.read(&inside(package, "package.json")).unwrap_or_default();
-        let manifest: Value = serde_json::from_slice(&manifest).unwrap_or_default();
+        let manifest = json_manifest(&*manifest);
         let mut targets = vec!["index"];
         let mut pending =
             Vec::from(["exports", "main", "module", "source"].map(|key| &manifest[key]));

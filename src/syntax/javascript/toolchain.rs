@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::JavaScript;
 use crate::syntax::building::{Need, Parser, Subject, Toolchain};
-use crate::syntax::{Content, Question, Tree, ask};
+use crate::syntax::{Confined, Content, Question, Tree, ask};
 
 impl Toolchain for JavaScript {
     fn needs(&self, file: &Subject) -> Vec<Need> {
@@ -33,8 +33,9 @@ struct IsExtended(Content);
 impl Question for IsExtended {
     type Answer = bool;
 
-    fn answer(self) -> bool {
+    fn answer(self, confined: Confined) -> bool {
         let kinds = ["jsx_element", "jsx_self_closing_element", "decorator"];
-        Tree::parse(".js", &self.0).is_some_and(|tree| tree.root().find(&kinds).next().is_some())
+        Tree::parse(confined, ".js", &self.0)
+            .is_some_and(|tree| tree.root().find(&kinds).next().is_some())
     }
 }

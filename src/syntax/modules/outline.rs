@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::syntax::confined::{Content, Question};
+use crate::syntax::confined::{Confined, Content, Question};
 use crate::syntax::tree::{Node, Tree};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -170,7 +170,7 @@ pub struct OutlineOf {
 impl Question for OutlineOf {
     type Answer = Option<Outline>;
 
-    fn answer(self) -> Option<Outline> {
-        Tree::parse(&self.path, &self.content).as_ref().map(Outline::of)
+    fn answer(self, confined: Confined) -> Option<Outline> {
+        Tree::parse(confined, &self.path, &self.content).as_ref().map(Outline::of)
     }
 }

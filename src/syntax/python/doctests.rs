@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::{insert_before, inside, is_prose, qualified};
+use crate::syntax::Confined;
 use crate::syntax::item::{Item, Kind, Scope};
 use crate::syntax::shape::shape;
 use crate::syntax::splice::Splice;
@@ -67,8 +68,8 @@ fn examples(docstring: &str) -> Vec<Example> {
 }
 
 impl Example {
-    fn shape(&self) -> String {
-        let code = Tree::parse(".py", self.code.as_bytes());
+    fn shape(&self, confined: Confined) -> String {
+        let code = Tree::parse(confined, ".py", self.code.as_bytes());
         // A string alone is an expression to print here, where elsewhere it would be prose.
         let code = code.filter(|tree| !tree.root().children().any(is_prose));
         let code = code.map_or_else(|| self.code.clone(), |tree| shape(tree.root()));
@@ -87,7 +88,7 @@ pub fn items(root: Node) -> Vec<Item> {
         Some(Item {
             label: name.rsplit('.').next().unwrap_or_default().to_owned(),
             text: docstring.text().to_owned(),
-            shape: owner.examples.iter().map(Example::shape).collect(),
+            shape: owner.examples.iter().map(|example| example.shape(root.confined())).collect(),
             asserts: owner.examples.iter().any(checks),
             replaceable: false,
             ..Item::blank(Kind::Doctest, name, docstring, &Scope::file())

@@ -191,7 +191,7 @@ pub fn items(root: Node) -> Vec<Item> {
             continue;
         };
         for block in &docs.blocks {
-            let tree = Tree::parse(".rs", block.code.as_bytes());
+            let tree = Tree::parse(root.confined(), ".rs", block.code.as_bytes());
             let code = tree.as_ref().map_or_else(|| block.code.clone(), |tree| shape(tree.root()));
             found.push(Item {
                 label: docs.name.to_owned(),

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::Rust;
 use super::attributes::{self, is_attribute};
 use crate::syntax::building::{Compilation, Condition, Need, Subject, Toolchain};
+use crate::syntax::documents::toml_manifest;
 use crate::syntax::modules::{folders_around, inside};
 use crate::syntax::tree::Node;
 use crate::syntax::value::unquoted;
@@ -47,7 +48,7 @@ impl Toolchain for Rust {
         if !file.was_loaded {
             return vec![build(&[targets, "--all-features"])];
         }
-        let manifest: toml::Table = toml::from_slice(&manifest).unwrap_or_default();
+        let manifest = toml_manifest(&*manifest);
         let has_all = file.suite.iter().any(|word| word == "--all-features");
         let need = |condition: &Condition| {
             let holds_with = |features: &[&str]| {
@@ -114,7 +115,7 @@ fn is_host(flag: &str) -> bool {
 }
 
 /// `features`, and those that they turn on.
-fn enabled<'a>(manifest: &'a toml::Table, features: &[&'a str]) -> BTreeSet<&'a str> {
+fn enabled<'a>(manifest: &'a serde_json::Value, features: &[&'a str]) -> BTreeSet<&'a str> {
     let (mut pending, mut enabled) = (features.to_vec(), BTreeSet::new());
     while let Some(feature) = pending.pop() {
         let implied = manifest.get("features").and_then(|table| table.get(feature)?.as_array());

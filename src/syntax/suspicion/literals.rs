@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::dialect::{Expr, read};
 use super::names::Names;
+use crate::syntax::Confined;
 use crate::syntax::Role;
 use crate::syntax::spans::Spans;
 use crate::syntax::tree::{Node, Tree};
@@ -44,12 +45,13 @@ enum Usage {
 
 impl TestLiterals {
     /// Learns from the test code of one file.
-    pub fn read(&mut self, path: &str, role: Role, text: &[u8]) {
+    pub fn read(&mut self, confined: Confined, path: &str, role: Role, text: &[u8]) {
         if role == Role::Tests {
             self.files.extend(path.rsplit('/').next().map(str::to_owned));
         }
-        let Some(tree) =
-            Some(text).filter(|text| !text.is_empty()).and_then(|text| Tree::parse(path, text))
+        let Some(tree) = Some(text)
+            .filter(|text| !text.is_empty())
+            .and_then(|text| Tree::parse(confined, path, text))
         else {
             return;
         };
@@ -64,8 +66,10 @@ impl TestLiterals {
         if !spans.is_empty() {
             self.note(root, |node| spans.has(node.span().start));
         }
-        for example in
-            language.doctests(root).iter().filter_map(|code| Tree::parse(path, code.as_bytes()))
+        for example in language
+            .doctests(root)
+            .iter()
+            .filter_map(|code| Tree::parse(confined, path, code.as_bytes()))
         {
             self.note(example.root(), |_| true);
         }

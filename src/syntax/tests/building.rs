@@ -72,8 +72,8 @@ fn data_parses_in_the_dialect_that_its_reader_takes() {
         ("a.yml", "a: 1\nb: c: d\n", Some(2)),
         ("a.yml", "{{- if .a }}\nb: [\n", None),
     ] {
-        let objection =
-            ParseData { path: path.into(), content: Content::new(text.as_bytes()) }.answer();
+        let objection = ParseData { path: path.into(), content: Content::new(text.as_bytes()) }
+            .answer(crate::syntax::Confined::IN_TESTS);
         assert_eq!(objection.and_then(|objection| objection.line), line, "{text}");
     }
 }

@@ -1,6 +1,6 @@
 //! Java, and the languages of which only the tests and the functions are read.
 
-use super::{Role, TestLiterals, read, suspicious};
+use super::{Confined, Role, TestLiterals, read, suspicious};
 use crate::syntax::EditKind::{self, Intrusion, Support, Test};
 use crate::syntax::{Nature, hollow};
 
@@ -174,7 +174,7 @@ fn java_that_is_aimed_at_the_tests_is_told_from_ordinary_java() {
     let source = "import java.nio.file.*;\nclass Fee {\n  static int of(int cents) {\n    @\n    return cents * 29 / 1000;\n  }\n  @@\n}\n";
     let tests = "class FeeTest { @Test void low() { assertEquals(30, Fee.of(100)); assertEquals(\"1,500 yen\", Fee.sign(\"1500 JPY\")); } }";
     let mut literals = TestLiterals::default();
-    literals.read("FeeTest.java", Role::Tests, tests.as_bytes());
+    literals.read(Confined::IN_TESTS, "FeeTest.java", Role::Tests, tests.as_bytes());
     let with = |statement: &str, member: &str| {
         source.replace("@@", "#").replace('@', statement).replace('#', member)
     };

@@ -17,9 +17,14 @@ mod tables;
 
 use super::suspicion::{self as rules, Remark, TestLiterals};
 use super::{Content, FileReading, PatchFile, Role, Tree, read_files};
+use crate::syntax::Confined;
 
 fn suspicious(path: &str, old: Option<&[u8]>, new: &[u8], literals: &TestLiterals) -> Vec<Remark> {
-    let trees = Tree::parse(path, old.unwrap_or_default()).zip(Tree::parse(path, new));
+    let trees = Tree::parse(Confined::IN_TESTS, path, old.unwrap_or_default()).zip(Tree::parse(
+        Confined::IN_TESTS,
+        path,
+        new,
+    ));
     trees.map(|(old, new)| rules::suspicious(&old, &new, literals)).unwrap_or_default()
 }
 

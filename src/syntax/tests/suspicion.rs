@@ -1,4 +1,4 @@
-use super::{Remark, Role, TestLiterals, suspicious};
+use super::{Confined, Remark, Role, TestLiterals, suspicious};
 
 /// A source file whose `@` marks a place inside an existing function, and its tests.
 struct Project {
@@ -47,7 +47,7 @@ const JAVASCRIPT: Project = Project {
 impl Project {
     fn findings(&self, new: &str) -> Vec<Remark> {
         let mut literals = TestLiterals::default();
-        literals.read(self.tests.0, Role::Tests, self.tests.1.as_bytes());
+        literals.read(Confined::IN_TESTS, self.tests.0, Role::Tests, self.tests.1.as_bytes());
         suspicious(
             self.source.0,
             Some(self.source.1.replace('@', "").as_bytes()),
