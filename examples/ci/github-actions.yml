@@ -8,13 +8,15 @@ on:
   pull_request_target:
     # A pull request whose base branch is changed is "edited".
     types: [opened, reopened, synchronize, edited]
+  # A merge queue waits for each required check, and starts it only through this event.
+  merge_group:
 
 permissions:
   contents: read
   pull-requests: read
 
 concurrency:
-  group: invigil-${{ github.event.pull_request.number }}
+  group: invigil-${{ github.event.pull_request.number || github.event.merge_group.head_sha }}
   cancel-in-progress: true
 
 jobs:
@@ -24,9 +26,9 @@ jobs:
     timeout-minutes: 60
     steps:
       # The base, never the pull request: only invigil's sandbox may run its code.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
-          ref: ${{ github.base_ref }}
+          ref: ${{ github.event.merge_group.base_ref || github.base_ref }}
           fetch-depth: 0
       - name: Install invigil
         env:
@@ -51,17 +53,32 @@ jobs:
           NUMBER: ${{ github.event.pull_request.number }}
           HEAD_SHA: ${{ github.event.pull_request.head.sha }}
           CHANGED_AT: ${{ github.event.pull_request.updated_at }}
+          QUEUE_REF: ${{ github.event.merge_group.head_ref }}
+          QUEUE_BASE: ${{ github.event.merge_group.base_sha }}
+          QUEUE_HEAD: ${{ github.event.merge_group.head_sha }}
         run: |
           api() {
             curl --fail --silent --show-error --header @- "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/$1" <<< "Authorization: Bearer $TOKEN"
           }
           refuse() { echo "::error::$1"; exit 1; }
 
-          now=$(api "pulls/$NUMBER" | jq -r '"\(.head.sha) \(.base.ref)"')
-          [ "$now" = "$HEAD_SHA $GITHUB_BASE_REF" ] || refuse "The pull request has changed since this run began."
-          git fetch origin "$HEAD_SHA"
+          if [ "$GITHUB_EVENT_NAME" = merge_group ]; then
+            # One pull request, on top of those ahead of it in the queue.
+            [[ $QUEUE_REF =~ /pr-([0-9]+)-[0-9a-f]+$ ]] || refuse "The queue's branch names no pull request."
+            NUMBER=${BASH_REMATCH[1]}
+            HEAD_SHA=$(api "pulls/$NUMBER" | jq -er .head.sha)
+            # The time of an approval was checked before the pull request could join the queue.
+            CHANGED_AT=0
+            git fetch origin "$QUEUE_HEAD"
+            range=(--base "$QUEUE_BASE" --head "$QUEUE_HEAD")
+          else
+            now=$(api "pulls/$NUMBER" | jq -r '"\(.head.sha) \(.base.ref)"')
+            [ "$now" = "$HEAD_SHA $GITHUB_BASE_REF" ] || refuse "The pull request has changed since this run began."
+            git fetch origin "$HEAD_SHA"
+            range=(--base HEAD --head "$HEAD_SHA" --merge)
+          fi
           status=0
-          invigil check --mode auto --base HEAD --head "$HEAD_SHA" --merge --report "$RUNNER_TEMP/invigil.json" || status=$?
+          invigil check --mode auto "${range[@]}" --report "$RUNNER_TEMP/invigil.json" || status=$?
           [ "$status" = 3 ] || exit "$status"
 
           # It needs review. Reviews come oldest first, and each person's last decision stands.
@@ -85,7 +102,9 @@ jobs:
             [ "${decision#*:}" = APPROVED ] || refuse "$login has requested changes."
             approver=$login
           done
-          [ -n "$approver" ] || refuse "This needs review. Once a maintainer has approved $HEAD_SHA, run this job again."
+          next="run this job again"
+          [ "$GITHUB_EVENT_NAME" != merge_group ] || next="add the pull request to the queue again"
+          [ -n "$approver" ] || refuse "This needs review. Once a maintainer has approved $HEAD_SHA, $next."
           echo "$approver approved $HEAD_SHA." | tee -a "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

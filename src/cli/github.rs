@@ -1,7 +1,7 @@
 //! On GitHub Actions, shows a verdict as annotations, a job summary and step outputs.
 
 use std::env;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 
 use super::screen::Screen;
@@ -10,6 +10,10 @@ use crate::record::Report;
 
 /// GitHub shows no more annotations than this for a step.
 const MOST_DETAILS: usize = 10;
+const SUMMARY: &str = "GITHUB_STEP_SUMMARY";
+/// GitHub drops the whole of a step's summary that passes 1 MiB. The rest is left for the step's later commands.
+const MOST_SUMMARY_BYTES: usize = 960 << 10;
+const CUT: &str = "\n… The rest does not fit here. It is in the report.";
 
 pub fn publish(report: &Report) {
     if env::var_os("GITHUB_ACTIONS").is_none_or(|value| value != "true") {
@@ -18,19 +22,17 @@ pub fn publish(report: &Report) {
     let reasons = || report.reasons.iter().chain(&report.notes);
     reasons().flat_map(annotations).for_each(|line| Screen::errors().say(line));
 
-    let mut summary = format!("## invigil: {}\n", report.verdict);
     let steps = report.steps.iter().map(|step| super::progress::step_line(Screen::plain(), step));
-    summary += &as_text(&steps.collect::<Vec<_>>().join("\n"));
-    for reason in reasons() {
-        summary += &format!("\n### {}\n{}", reason.code, as_text(&reason.to_string()));
-    }
+    let mut sections =
+        vec![(format!("## invigil: {}", report.verdict), steps.collect::<Vec<_>>().join("\n"))];
+    sections.extend(reasons().map(|reason| (format!("### {}", reason.code), reason.to_string())));
     if !report.test_edits.is_empty() {
-        summary += &format!(
-            "\n### Changed tests\n{}",
-            as_text(&super::show::test_edits(Screen::plain(), report))
-        );
+        sections
+            .push(("### Changed tests".into(), super::show::test_edits(Screen::plain(), report)));
     }
-    append("GITHUB_STEP_SUMMARY", &summary);
+    let written =
+        env::var_os(SUMMARY).and_then(|path| fs::metadata(path).ok()).map_or(0, |file| file.len());
+    append(SUMMARY, &summary(&sections, MOST_SUMMARY_BYTES.saturating_sub(written as usize)));
     append(
         "GITHUB_OUTPUT",
         &format!(
@@ -70,15 +72,39 @@ fn annotations(reason: &Reason) -> Vec<String> {
     lines
 }
 
-/// A block in which Markdown and HTML mean nothing. Its content cannot end it, having no `<` left.
-fn as_text(text: &str) -> String {
-    let escaped = text
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('`', "&#96;")
-        .replace('[', "&#91;");
-    format!("\n<pre>\n{escaped}\n</pre>\n")
+/// Each heading, with its text in a block where Markdown and HTML mean nothing. A section takes at
+/// most an even share of the `room` that earlier ones have left, so a long one crowds out no other.
+fn summary(sections: &[(String, String)], room: usize) -> String {
+    let mut summary = String::new();
+    for (index, (heading, text)) in sections.iter().enumerate() {
+        let share = (room - summary.len()) / (sections.len() - index);
+        let block = |text: &str| format!("{heading}\n\n<pre>\n{text}\n</pre>\n\n");
+        if let Some(room) = share.checked_sub(block(CUT).len()) {
+            summary += &block(&escaped(text, room));
+        }
+    }
+    summary
+}
+
+/// The text with no `<` left to end its block. Past `most` bytes, [`CUT`] stands for the rest.
+fn escaped(text: &str, most: usize) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        let length = escaped.len();
+        match character {
+            '&' => escaped += "&amp;",
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '`' => escaped += "&#96;",
+            '[' => escaped += "&#91;",
+            _ => escaped.push(character),
+        }
+        if escaped.len() > most {
+            escaped.replace_range(length.., CUT);
+            break;
+        }
+    }
+    escaped
 }
 
 fn append(variable: &str, text: &str) {
@@ -87,5 +113,28 @@ fn append(variable: &str, text: &str) {
     });
     if let Some(Err(error)) = written {
         Screen::errors().say(format!("cannot write ${variable}: {error}"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::text::seeded())]
+        #[test]
+        fn a_summary_fits_its_room_and_keeps_every_heading_that_it_can(
+            texts in prop::collection::vec("[a<&é\n]{0,300}", 1..5),
+            room in 0..2000_usize,
+        ) {
+            let sections: Vec<_> = texts.into_iter().map(|text| ("# a".to_owned(), text)).collect();
+            let summary = summary(&sections, room);
+            prop_assert!(summary.len() <= room);
+            let headings = summary.matches("# a").count();
+            prop_assert_eq!(summary.matches('<').count(), 2 * headings);
+            prop_assert!(room < 400 || headings == sections.len());
+        }
     }
 }

@@ -82,22 +82,79 @@ fn no_sandbox_can_read_the_key() {
         .says("ssh-keygen");
 }
 
-#[test]
-fn the_servers_hook_admits_an_attested_tree_and_no_further_commit() {
+/// A project on the branch `topic`, whose `origin` has the example's hook.
+fn with_server() -> Project {
     let mut project = with_keys();
     let hook = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/server/pre-receive");
     project.sh(&format!(
         "git clone -q --bare . ../server; cp '{hook}' ../server/hooks; cp ../keys/judge.pub ../server/invigil-keys
-         mkdir ../bin; ln -s \"$INVIGIL\" ../bin/invigil; git checkout -qb topic"
+         mkdir ../bin; ln -s \"$INVIGIL\" ../bin/invigil; git remote add origin ../server; git checkout -qb topic"
     ));
     let path = format!("{}:{}", project.outside("bin").display(), project.variables["PATH"]);
     project.variables.insert("PATH".into(), path);
+    project
+}
+
+/// Attests to `topic` against `base`, and pushes it to `branch` with the manual's own command.
+fn attest_and_push(project: &Project, base: &str, branch: &str) -> Run {
+    project.check(&[&SIGN[..], &["--base", base, "--head", "topic"]].concat()).expect(0);
+    let manual = include_str!("../../docs/attestations.md");
+    let push = manual.lines().find(|line| line.starts_with("git push")).unwrap();
+    project.try_sh(&push.replace("topic:main", branch).replace("verdict.json", "../verdict.json"))
+}
+
+#[test]
+fn the_servers_hook_admits_an_attested_tree_and_no_further_commit() {
+    let project = with_server();
     project.change(GOOD);
-    project.try_sh("git push ../server topic:main").expect(1).says("there is no attestation");
+    project.try_sh("git push origin topic:main").expect(1).says("there is no attestation");
     project.check(&[&SIGN[..], &["--base", "main", "--head", "topic"]].concat()).expect(0);
-    let push = "git push ../server topic:main \"$(git hash-object -w ../verdict.json):refs/attestations/$(git rev-parse 'topic^{tree}')\"";
+    // An attestation may also be named by its tree alone.
+    let push = "git push origin topic:main \"$(git hash-object -w ../verdict.json):refs/attestations/$(git rev-parse 'topic^{tree}')\"";
     project.sh(push);
     project.change("echo 2 > src/value");
     project.try_sh(push).expect(1).says("it is about the tree");
     assert_eq!(project.sh("git -C ../server rev-parse main"), project.sh("git rev-parse topic^"));
+}
+
+#[test]
+fn the_servers_hook_admits_ordinary_pushes() {
+    let project = with_server();
+    project.sh("git push origin main:refs/heads/release; git push origin :release");
+    project.change(GOOD);
+    attest_and_push(&project, "main", "topic").expect(0);
+    project.change("echo 1.1 > src/value");
+    attest_and_push(&project, "topic~", "topic").expect(0);
+    project.try_sh("git push origin topic:main").expect(1).says("judged against the tree");
+    project.sh("git tag -a -m release v2");
+    attest_and_push(&project, "main", "topic:main v2").expect(0);
+
+    project.sh("git commit -q --allow-empty -m empty; git push origin topic:main");
+    project.sh("git tag v1 main; git push origin v1; git push origin :v1");
+    // The branch parts from a commit that the default branch has since left behind.
+    project.change("git reset -q --hard main; echo 1.2 > src/value");
+    attest_and_push(&project, "origin/main", "+topic").expect(0);
+}
+
+#[test]
+fn the_servers_hook_refuses_a_tag_or_branch_on_code_that_was_not_verified() {
+    let project = with_server();
+    project.change(
+        "echo 2 > src/value; git commit -qam wrong; git tag -a -m wrong v1; git checkout -q main .",
+    );
+    project.try_sh("git push origin v1").expect(1).says("refs/tags/v1: there is no attestation");
+    // The tip's tree is unchanged, so the wrong commit gets into the history. That does not vouch for it.
+    project.sh("git push origin topic:main");
+    for push in [
+        "v1",
+        "topic~:refs/tags/light",
+        "topic~:refs/heads/new",
+        "topic~:refs/replace/$(git rev-parse main)",
+    ] {
+        project.try_sh(&format!("git push origin {push}")).expect(1).says("hook declined");
+    }
+    project.change("git reset -q --hard v1; echo true > tests/check");
+    project.change(GOOD);
+    attest_and_push(&project, "topic~", "topic").expect(1).says("judged against the tree");
+    project.sh("rm ../server/hooks/pre-receive; git push origin v1");
 }

@@ -79,6 +79,7 @@ fn on_github_only_a_maintainers_standing_approval_of_that_commit_passes_what_nee
         }
         answers.retain(|path, _| broken.is_empty() || !path.ends_with(broken));
         let variables = [
+            ("GITHUB_EVENT_NAME", "pull_request_target"),
             ("GITHUB_REPOSITORY", "o/r"),
             ("GITHUB_BASE_REF", "main"),
             ("GITHUB_STEP_SUMMARY", summary.to_str().unwrap()),
@@ -124,6 +125,61 @@ fn on_github_only_a_maintainers_standing_approval_of_that_commit_passes_what_nee
         .expect(1)
         .says("rejected:");
     run(&heads["accepted"], &heads["accepted"], &[], "").expect(0).says("accepted:");
+}
+
+#[test]
+fn in_a_merge_queue_a_pull_request_is_judged_on_top_of_those_ahead_of_it() {
+    let (project, heads) = with_branches();
+    let (temp, summary) = (project.outside("bin"), project.outside("summary"));
+    let run = |ahead: &str, branch: &str, approved: &str| {
+        let merged = project.sh(&format!(
+            "git checkout -q {ahead}^0; git merge -q --no-ff -m queued {branch}; git rev-parse HEAD; git checkout -q main"
+        ));
+        let review = json!({"user": {"login": "a", "type": "User"}, "state": "APPROVED", "commit_id": approved, "submitted_at": AFTER});
+        let answers = [
+            ("pulls/7", json!({"head": {"sha": heads[branch]}})),
+            ("pulls/7/reviews?per_page=100&page=1", json!([review])),
+            ("pulls/7/reviews?per_page=100&page=2", json!([])),
+            ("collaborators/a/permission", json!({"role_name": "admin"})),
+        ];
+        let variables = [
+            ("GITHUB_EVENT_NAME", "merge_group"),
+            ("GITHUB_REPOSITORY", "o/r"),
+            ("GITHUB_STEP_SUMMARY", summary.to_str().unwrap()),
+            ("RUNNER_TEMP", temp.to_str().unwrap()),
+            ("MAINTAINER_ROLES", "admin"),
+            ("TOKEN", TOKEN),
+            ("QUEUE_REF", &format!("refs/heads/gh-readonly-queue/main/pr-7-{}", heads[ahead])),
+            ("QUEUE_BASE", &heads[ahead]),
+            ("QUEUE_HEAD", merged.trim()),
+        ];
+        let answers = answers.map(|(path, body)| (format!("/repos/o/r/{path}"), body));
+        job(&project, "github-actions", &variables, answers.into())
+    };
+    run("needs-review", "accepted", "").expect(0).says("accepted:");
+    run("accepted", "needs-review", &heads["needs-review"]).expect(0).says("a approved");
+    run("accepted", "needs-review", &heads["accepted"]).expect(1).says("to the queue again");
+    run("accepted", "rejected", &heads["rejected"]).expect(1).says("rejected:");
+}
+
+#[test]
+fn githubs_summary_stays_within_its_limit_with_what_the_step_wrote_before() {
+    let mut project = Project::quick();
+    let summary = project.outside("summary");
+    project.variables.insert("GITHUB_ACTIONS".into(), "true".into());
+    project.variables.insert("GITHUB_STEP_SUMMARY".into(), summary.to_str().unwrap().into());
+    project.sh("head -c 900000 /dev/zero > ../summary; seq 200 | xargs -I{} touch tests/case{}");
+    project.commit(&[]);
+    project.sh(
+        "for file in tests/case*; do yes '<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<' | head > $file; done",
+    );
+    project.check(&["--mode", "auto"]).expect(3);
+    let written = std::fs::read_to_string(summary).unwrap();
+    assert!(written.len() <= 1 << 20, "{} bytes", written.len());
+    assert!(
+        written.contains("invigil: needs-review")
+            && written.ends_with("in the report.\n</pre>\n\n")
+    );
 }
 
 #[test]
