@@ -55,8 +55,11 @@ pub const COMMON: Ecosystem = Ecosystem {
         ".husky",
         ".envrc",
         ".tool-versions",
-        "mise.toml",
-        ".mise.toml",
+        "{mise,.mise}.toml",
+        "{mise,.mise}.*.toml",
+        "{mise,.mise}",
+        ".miserc.toml",
+        "mise.lock",
         // Build systems for any language.
         "Makefile",
         "makefile",
@@ -103,11 +106,25 @@ pub const COMMON: Ecosystem = Ecosystem {
             "version",
             "completions",
         ],
-        homes: Some(|user| mise_versions(user).into_iter().chain(asdf_versions(user)).collect()),
+        homes: Some(|user| {
+            mise_trust(user).chain(mise_versions(user)).chain(asdf_versions(user)).collect()
+        }),
         ..Toolchain::EMPTY
     },
     ..Ecosystem::EMPTY
 };
+
+/// mise records the user's trust in a home folder that the sandbox lacks. Trust guards against a
+/// project's commands, which are what a sandbox is for, so every configuration in it is trusted.
+fn mise_trust(user: &User<'_>) -> impl Iterator<Item = Provision> {
+    let usual = user.folder("XDG_DATA_HOME", ".local/share").join("mise");
+    let is_used = user.folder("MISE_DATA_DIR", usual).exists();
+    let variables = [("MISE_TRUSTED_CONFIG_PATHS", "/"), ("MISE_OFFLINE", "1")];
+    variables
+        .into_iter()
+        .filter(move |_| is_used)
+        .map(|(name, value)| Provision::variable(name, value))
+}
 
 /// The versions that the user has pinned for all projects. The rest of that file may hold secrets.
 fn mise_versions(user: &User<'_>) -> Vec<Provision> {
@@ -121,7 +138,6 @@ fn mise_versions(user: &User<'_>) -> Vec<Provision> {
     vec![
         Provision::File(INSIDE.into(), settings.to_string()),
         Provision::variable("MISE_GLOBAL_CONFIG_FILE", INSIDE),
-        Provision::variable("MISE_OFFLINE", "1"),
     ]
 }
 

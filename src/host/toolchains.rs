@@ -74,6 +74,11 @@ pub fn is_system(path: &Path) -> bool {
     SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
 }
 
+/// The home folder and `.local` have a prefix's layout, and the user's private files too.
+fn is_private(host: &Host, root: &Path) -> bool {
+    host.holds_home(root) || root.ends_with(".local")
+}
+
 fn children(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }
@@ -101,12 +106,41 @@ impl Toolchains {
                 found.add_environment(host, kind, &folder);
             }
         }
+        found.add_library_path(host);
         let homes = ecosystem::all(|known| known.toolchain.homes);
         let caches = used.iter().filter_map(|known| known.toolchain.caches);
         for provision in homes.chain(caches).flat_map(|list| list(&User { home: &host.home })) {
             found.provide(provision);
         }
         found
+    }
+
+    /// Passes on `LD_LIBRARY_PATH`, through which interpreters from CI tool caches and clusters' modules
+    /// find their shared libraries. Of its folders, only a prefix's `lib` is opened.
+    fn add_library_path(&mut self, host: &Host) {
+        const NAME: &str = "LD_LIBRARY_PATH";
+        let given = env::var_os(NAME).unwrap_or_default();
+        // An empty or relative entry would name a folder of the tree, wherever a command happens to run.
+        let folders: Vec<PathBuf> =
+            env::split_paths(&given).filter(|folder| folder.is_absolute()).collect();
+        for folder in &folders {
+            let is_library = |file: &PathBuf| {
+                file.file_name().is_some_and(|name| {
+                    name.as_bytes().split(|byte| *byte == b'.').skip(1).any(|part| part == b"so")
+                })
+            };
+            let is_of_a_prefix = self.reach(folder).is_some_and(|real| {
+                (real.ends_with("lib") || real.ends_with("lib64"))
+                    && real.parent().is_some_and(|root| !is_private(host, root))
+                    && children(&real).iter().any(is_library)
+            });
+            if is_of_a_prefix {
+                self.add(folder);
+            }
+        }
+        if let Some(path) = env::join_paths(folders).ok().filter(|path| !path.is_empty()) {
+            self.set(NAME, path);
+        }
     }
 
     fn provide(&mut self, provision: Provision) {
@@ -227,8 +261,7 @@ impl Toolchains {
             self.add_links(links);
             return false;
         }
-        // These have a prefix's layout, and the user's private files too.
-        if host.holds_home(root) || root.ends_with(".local") {
+        if is_private(host, root) {
             return false;
         }
         let has = |name: &str| root.join(name).exists();
