@@ -36,11 +36,16 @@ impl Untrusted {
         self.0.lines().map(Self::new)
     }
 
-    /// The first line that says something, cut to a length that fits a summary.
+    /// The first line that says something, with any that continue it, cut to a length that fits a summary.
     pub fn headline(text: &str) -> Self {
         const MOST: usize = 160;
-        let line = text.lines().map(str::trim).find(|line| !line.is_empty());
-        let line = line.unwrap_or_default();
+        let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+        let mut line = lines.next().unwrap_or_default().to_owned();
+        // Assertion libraries start a message of several lines with a label, or with a line break.
+        if line.ends_with(':') || text.starts_with('\n') {
+            let words = lines.flat_map(str::split_whitespace).take(MOST);
+            line.extend(words.flat_map(|word| [" ", word]));
+        }
         match line.char_indices().nth(MOST) {
             Some((end, _)) => Self(format!("{}…", &line[..end])),
             None => Self::new(line),

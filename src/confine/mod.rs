@@ -19,7 +19,7 @@ pub use access::Access;
 pub use pace::Pace;
 pub use pipe::{Inlet, Outlet};
 pub use protect::{in_place, read_only};
-pub use suites::{Built, Only, Request, Suites, last_words, shell_after};
+pub use suites::{Built, Only, Request, Suites, shell_after};
 pub use system::HOME;
 pub use workbench::{Command, Finished, HostAccess, Logbook, Purpose, Workbench};
 

@@ -237,7 +237,7 @@ fn read(
     log: String,
     sent: Option<Vec<u8>>,
 ) -> Results {
-    let last_words = last_words(&log);
+    let printed = runner::without_planted(&runner.as_text(&log), job.token);
     let read = output(ending, timeout, log, sent).and_then(|output| runner.read(job, &output));
     let results = read.unwrap_or_else(|why| Results {
         broken: Some(Untrusted::new(format!("{why:#}")).to_string()),
@@ -245,6 +245,11 @@ fn read(
     });
     // A coverage threshold, say, means nothing for part of a suite.
     let objection = results.objection.filter(|_| matches!(job.only, Selection::All));
+    // A reporter that has sent the errors themselves says more than the end of the output.
+    let last_words = match results.last_words.is_empty() {
+        true => runner::last_words(&printed),
+        false => results.last_words,
+    };
     Results { last_words, objection, ..results }
 }
 
@@ -324,21 +329,4 @@ fn output(ending: Ending, timeout: Duration, log: String, sent: Option<Vec<u8>>)
     ensure!(status != 127, "a program that it needs was not found");
     sent.drain(..SET_UP.len());
     Ok(Output { status, log, sent })
-}
-
-pub fn last_words(log: &str) -> Vec<Untrusted> {
-    let mut lines: Vec<Untrusted> = log
-        .lines()
-        .rev()
-        .filter(|line| !line.trim().is_empty())
-        .take(8)
-        .map(Untrusted::headline)
-        .collect();
-    // The end is often only a summary.
-    let error = runner::first_error(log).map(Untrusted::headline);
-    let is_shown = |error: &Untrusted| lines.iter().any(|line| line.raw().contains(error.raw()));
-    let error = error.filter(|error| !is_shown(error));
-    lines.extend(error);
-    lines.reverse();
-    lines
 }

@@ -130,6 +130,10 @@ impl<'a> Workbench<'a> {
     pub fn kit(&self, files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> io::Result<Folder> {
         let folder = self.scratch().folder("kit")?;
         for (name, content) in files {
+            if let Some(below) = folder.join(name).parent().filter(|below| !below.exists()) {
+                fs::create_dir(below)?;
+                self.scratch().give(below)?;
+            }
             fs::write(folder.join(name), content)?;
             self.scratch().give(&folder.join(name))?;
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::trial::Trial;
-use crate::confine::{Command, Finished, HostAccess, last_words, shell_after};
+use crate::confine::{Command, Finished, HostAccess, shell_after};
 use crate::judge::checks::{Run, Runs, Seen};
 use crate::policy::ProjectCheck;
 use crate::runner;
@@ -33,5 +33,9 @@ fn run(trial: &Trial<'_>, check: &ProjectCheck, label: &str, view: View<'_>) -> 
     let Finished { ending, log, .. } = trial.suites.workbench.run(command)?;
     let paths = trial.patch.changes.iter().map(|change| change.path.as_path());
     let changed = paths.map(|path: &Path| path.strip_prefix(&check.dir).unwrap_or(path)).collect();
-    Ok(Run { ending, complaints: runner::complaints(&log, &changed), last_words: last_words(&log) })
+    Ok(Run {
+        ending,
+        complaints: runner::complaints(&log, &changed),
+        last_words: runner::last_words(&log),
+    })
 }

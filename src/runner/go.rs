@@ -1,11 +1,12 @@
 //! `go test -json`.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::formats::go::parse;
+use super::formats::go::{as_text, parse};
 use super::{
     Detected, Invocation, Job, Output, Project, Runner, Selection, agree, file_name, words,
 };
@@ -75,15 +76,18 @@ impl Runner for Go {
         })
     }
 
+    fn as_text<'l>(&self, log: &'l str) -> Cow<'l, str> {
+        as_text(log).into()
+    }
+
     fn read(&self, job: &Job<'_>, output: &Output) -> Result<Results> {
         let (mut cases, mut unloaded) = parse(&output.log);
         cases.retain(|case| case.id.raw() != carrier(job));
         // A missing package stops Go before it has reported on any.
-        let refusal = output.log.lines().find(|line| line.contains(".go:"));
-        if let Some(line) =
-            refusal.filter(|_| cases.is_empty() && unloaded.is_empty() && output.status != 0)
-        {
-            unloaded.push(Unloaded::new("go build", "", line, true));
+        if cases.is_empty() && unloaded.is_empty() && output.status != 0 {
+            let text = as_text(&output.log);
+            let refusal = text.lines().find(|line| line.contains(".go:"));
+            unloaded.extend(refusal.map(|line| Unloaded::new("go build", "", line, true)));
         }
         Ok(agree(Results { unloaded, ..job.sorted(cases) }, output.status, false))
     }

@@ -25,10 +25,14 @@ pub fn job_file(job: &Job<'_>, files: &[&Path]) -> (String, String) {
 }
 
 pub fn read(job: &Job<'_>, output: &Output) -> Result<Results> {
-    let Reported { mut results, assertions } =
+    let Reported { mut results, assertions, failed_exit } =
         parse(&output.sent).map_err(|why| anyhow!("{why} (exit status {})", output.status))?;
     let mut cases = std::mem::take(&mut results.cases);
     unasserted::mark(&mut cases, &assertions, |file| job.project.view.text(file));
     let Results { cases, planted, .. } = job.sorted(cases);
-    Ok(Results { cases, planted, plants: true, ..results })
+    let results = Results { cases, planted, plants: true, ..results };
+    let unexplained = failed_exit.filter(|_| !results.has_failures());
+    let objection =
+        unexplained.map(|status| format!("a test file exited {status} though no test failed"));
+    Ok(Results { objection, ..results })
 }

@@ -15,6 +15,7 @@ mod javascript;
 mod jest;
 mod junit;
 mod jvm;
+mod last_words;
 mod lines;
 mod maven;
 mod meson;
@@ -38,17 +39,21 @@ mod uv;
 mod vitest;
 mod workspaces;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 pub use checks::{checks, complaints, suggested};
+pub use last_words::{last_words, without_planted};
 pub use packages::package_names;
 pub use python::module_path;
 pub use suites::{suites, verifier};
 pub use test_modules::test_only_files;
 
 use self::commands::{last_command, shell_line, starts, with_arguments, without_options};
+use self::formats::PLANTED;
+use self::last_words::first_error;
 pub use self::npm::build_command;
 use crate::judge::{Case, Outcome, Results};
 use crate::policy::{Class, Paths, Suite};
@@ -122,6 +127,11 @@ pub trait Runner: Sync {
     }
 
     fn prepare(&self, job: &Job<'_>) -> Result<Invocation>;
+
+    /// What the command printed, as a person would see it without the flags that `prepare` adds.
+    fn as_text<'l>(&self, log: &'l str) -> Cow<'l, str> {
+        log.into()
+    }
 
     /// An error says why the output is no result at all.
     fn read(&self, job: &Job<'_>, output: &Output) -> Result<Results>;
@@ -263,19 +273,4 @@ fn words(list: &[&str]) -> Vec<String> {
 
 fn file_name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
-}
-
-/// The first line of a runner's output that states an error. Its last lines are often only a summary.
-pub fn first_error(log: &str) -> Option<&str> {
-    let signs = [
-        "Error: ",
-        "Error [",
-        "error TS",
-        "Fatal error",
-        "[ERROR] ",
-        "ERROR: ",
-        "CMake Error",
-        "Could not ",
-    ];
-    log.lines().map(str::trim).find(|line| signs.iter().any(|sign| line.contains(sign)))
 }

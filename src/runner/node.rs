@@ -13,6 +13,12 @@ use crate::judge::{Case, Outcome, Results};
 
 pub struct Node;
 
+/// Node measures the coverage of every file that it loads, except those below `node_modules`.
+const PROBE: &str = "node_modules/node_probe.cjs";
+const REPORTER: &str = "node_modules/node.cjs";
+/// A planted test has a branch that never runs, which must not count against a threshold.
+const NOT_MEASURED: &str = "/* node:coverage disable */";
+
 const ASSERTIONS: [&str; 8] = [
     ".ok(0)",
     ".equal(1, 2)",
@@ -57,8 +63,8 @@ impl Runner for Node {
     fn prepare(&self, job: &Job<'_>) -> Result<Invocation> {
         // Node takes options only before the files, and wants a destination for every reporter.
         let own = [
-            format!("--require={KIT}/node_probe.cjs"),
-            format!("--test-reporter={KIT}/node.cjs"),
+            format!("--require={KIT}/{PROBE}"),
+            format!("--test-reporter={KIT}/{REPORTER}"),
             "--test-reporter-destination=stderr".into(),
             "--test-reporter=spec".into(),
             "--test-reporter-destination=stdout".into(),
@@ -88,12 +94,12 @@ impl Runner for Node {
                 "{name}T(\"{name}\", {{ todo: true }}, {});",
                 must_fail(&format!("{name}A"), &ASSERTIONS)
             );
-            vec![load("T", "test"), load("A", "assert"), test]
+            vec![NOT_MEASURED.into(), load("T", "test"), load("A", "assert"), test]
         });
         let kit = vec![
             lines::job_file(job, &[]),
-            javascript::reporter("node.cjs", include_str!("kit/node.cjs")),
-            javascript::probe("node_probe.cjs", include_str!("kit/node_probe.cjs")),
+            javascript::reporter(REPORTER, include_str!("kit/node.cjs")),
+            javascript::probe(PROBE, include_str!("kit/node_probe.cjs")),
         ];
         Ok(Invocation {
             command,

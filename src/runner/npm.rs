@@ -23,42 +23,62 @@ pub fn has_test_script(project: &Project<'_>) -> bool {
         .is_some_and(|script| !script.contains("no test specified"))
 }
 
-/// The script that `npm run NAME`, `pnpm NAME` and the like start, and the arguments passed to it.
-fn invoked<'a>(scripts: &Value, words: &[&'a str]) -> Option<(&'a str, String)> {
-    let (manager, rest) = words.split_first()?;
-    let mut rest =
-        rest.iter().filter(|word| !["run", "run-script", "--", "-s", "--silent"].contains(word));
-    let name = *rest.next()?;
-    // `bun test` is bun's own runner, whatever the scripts are called.
-    (MANAGERS.contains(manager)
-        && !words.starts_with(&["bun", "test"])
-        && scripts[name].is_string()
-        && FanOut::of(&words.join(" ")).is_none())
-    .then(|| (name, rest.flat_map(|word| [" ", word]).collect()))
+/// A command that starts a script of the package.
+struct Call<'a> {
+    script: &'a str,
+    /// Each has a space before it.
+    arguments: String,
+    /// Package managers run `preNAME` before `NAME`, and `node --run` does not.
+    runs_pre_script: bool,
 }
 
-/// The commands that a script comes to, in order.
-fn steps(scripts: &Value, name: &str, depth: usize) -> Vec<String> {
-    let lines =
-        [format!("pre{name}"), name.into()].map(|name| scripts[name].as_str().unwrap_or_default());
+impl<'a> Call<'a> {
+    fn by_manager(script: &'a str) -> Self {
+        Self { script, arguments: String::new(), runs_pre_script: true }
+    }
+
+    /// Reads `npm run NAME`, `pnpm NAME`, `node --run NAME` and the like.
+    fn of(scripts: &Value, words: &[&'a str]) -> Option<Self> {
+        let (rest, runs_pre_script) = match *words {
+            ["node", "--run", ref rest @ ..] => (rest.to_vec(), false),
+            ["node", option, ref rest @ ..] => {
+                ([&[option.strip_prefix("--run=")?], rest].concat(), false)
+            }
+            // `bun test` is bun's own runner, whatever the scripts are called.
+            ["bun", "test", ..] => return None,
+            [manager, ref rest @ ..] if MANAGERS.contains(&manager) => (rest.to_vec(), true),
+            _ => return None,
+        };
+        let mut rest = rest
+            .into_iter()
+            .filter(|word| !["run", "run-script", "--", "-s", "--silent"].contains(word));
+        let script = rest.next()?;
+        let arguments = rest.flat_map(|word| [" ", word]).collect();
+        (scripts[script].is_string() && FanOut::of(&words.join(" ")).is_none()).then_some(Self {
+            script,
+            arguments,
+            runs_pre_script,
+        })
+    }
+}
+
+/// The commands that a call comes to, in order.
+fn steps(scripts: &Value, call: &Call<'_>, depth: usize) -> Vec<String> {
+    let before = call.runs_pre_script.then(|| format!("pre{}", call.script));
+    let names = before.as_deref().into_iter().chain([call.script]);
+    let lines = names.filter_map(|name| scripts[name].as_str());
     let mut all = Vec::new();
-    for step in lines
-        .iter()
-        .flat_map(|line| line.split("&&"))
-        .map(str::trim)
-        .filter(|step| !step.is_empty())
+    for step in
+        lines.flat_map(|line| line.split("&&")).map(str::trim).filter(|step| !step.is_empty())
     {
         if let Some(step) = behind_launcher(scripts, step, depth) {
             all.push(step);
             continue;
         }
-        match invoked(scripts, &step.split_whitespace().collect::<Vec<_>>())
+        match Call::of(scripts, &step.split_whitespace().collect::<Vec<_>>())
             .filter(|_| depth < DEEPEST)
         {
-            Some((inner, arguments)) => {
-                all.extend(steps(scripts, inner, depth + 1));
-                all.last_mut().into_iter().for_each(|last| *last += &arguments);
-            }
+            Some(inner) => all.extend(steps(scripts, &inner, depth + 1)),
             None if FanOut::of(step).is_some() => all.push(step.into()),
             // The package's own programs are on the sandbox's PATH, and its manager may not be.
             None => all.push(
@@ -72,21 +92,23 @@ fn steps(scripts: &Value, name: &str, depth: usize) -> Vec<String> {
             ),
         }
     }
+    all.last_mut().into_iter().for_each(|last| *last += &call.arguments);
     all
 }
 
 /// What `c8 npm run unit` comes to, if that script is one command.
 fn behind_launcher(scripts: &Value, step: &str, depth: usize) -> Option<String> {
     let words: Vec<&str> = step.split(' ').collect();
-    let (launcher, rest) = words.split_at(words.iter().position(|word| MANAGERS.contains(word))?);
-    let is_launched =
-        launcher.iter().find(|word| !word.contains('=')).is_none_or(|program| is_launcher(program));
-    let (name, arguments) = invoked(scripts, rest)
-        .filter(|_| depth < DEEPEST && !launcher.is_empty() && is_launched)?;
-    let [inner] = steps(scripts, name, depth + 1).try_into().ok()?;
+    let call_at = |start| Some((&words[..start], Call::of(scripts, &words[start..])?));
+    let (launcher, call) = (1..words.len()).find_map(call_at).filter(|_| depth < DEEPEST)?;
+    if launcher.iter().find(|word| !word.contains('=')).is_some_and(|program| !is_launcher(program))
+    {
+        return None;
+    }
+    let [inner] = steps(scripts, &call, depth + 1).try_into().ok()?;
     // After a program, only `env` makes a variable of `NAME=value`.
     let env = if inner.split(' ').next()?.contains('=') { " env" } else { "" };
-    Some(format!("{}{env} {inner}{arguments}", launcher.join(" ")))
+    Some(format!("{}{env} {inner}", launcher.join(" ")))
 }
 
 /// What a command such as `npm test` really runs.
@@ -94,9 +116,8 @@ pub fn expand(project: &Project<'_>, command: &[String]) -> Option<Vec<String>> 
     let scripts = &manifest(project)["scripts"];
     let quoted: Vec<_> =
         command.iter().map(|word| shlex::try_quote(word).unwrap_or_default()).collect();
-    let (name, arguments) =
-        invoked(scripts, &quoted.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
-    Some(CommandLine::Shell(steps(scripts, name, 0).join(" && ") + &arguments).words())
+    let call = Call::of(scripts, &quoted.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
+    Some(CommandLine::Shell(steps(scripts, &call, 0).join(" && ")).words())
 }
 
 pub fn test_steps(project: &Project<'_>) -> Vec<String> {
@@ -104,7 +125,7 @@ pub fn test_steps(project: &Project<'_>) -> Vec<String> {
 }
 
 pub fn steps_of(project: &Project<'_>, script: &str) -> Vec<String> {
-    let steps = steps(&manifest(project)["scripts"], script, 0).into_iter();
+    let steps = steps(&manifest(project)["scripts"], &Call::by_manager(script), 0).into_iter();
     steps.map(|step| node::under_its_runner(project, &step).unwrap_or(step)).collect()
 }
 
@@ -180,14 +201,24 @@ mod tests {
     #[test]
     fn nested_scripts_are_followed_and_a_loop_ends() {
         let scripts = serde_json::json!({"pretest": "tsc", "test": "pnpm lint && npm run unit -- --ci", "lint": "eslint .", "unit": "npx jest", "loop": "npm run loop"});
-        assert_eq!(steps(&scripts, "test", 0), ["tsc", "eslint .", "jest --ci"]);
-        assert_eq!(steps(&scripts, "loop", 0), ["npm run loop"]);
+        assert_eq!(steps(&scripts, &Call::by_manager("test"), 0), ["tsc", "eslint .", "jest --ci"]);
+        assert_eq!(steps(&scripts, &Call::by_manager("loop"), 0), ["npm run loop"]);
+    }
+
+    #[test]
+    fn node_runs_a_script_without_its_pre_script() {
+        let test = "node --run lint && node --run=unit -- --ci && node --run missing && node lint";
+        let scripts =
+            serde_json::json!({"test": test, "lint": "xo", "preunit": "tsc", "unit": "jest"});
+        let expected = ["xo", "jest --ci", "node --run missing", "node lint"];
+        assert_eq!(steps(&scripts, &Call::by_manager("test"), 0), expected);
     }
 
     #[test]
     fn a_script_behind_a_launcher_is_followed_if_it_is_one_command() {
         let table = [
             ("nyc npm run unit -- -b", "nyc env A=1 mocha -b"),
+            ("c8 node --run unit -- -b", "c8 env A=1 mocha -b"),
             ("B=2 npm run lint", "B=2 xo"),
             ("c8 npm run both", "c8 npm run both"),
             ("echo npm run lint", "echo npm run lint"),
@@ -195,7 +226,7 @@ mod tests {
         ];
         for (test, expected) in table {
             let scripts = serde_json::json!({"test": test, "unit": "A=1 mocha", "lint": "xo", "both": "xo && mocha"});
-            assert_eq!(steps(&scripts, "test", 0), [expected]);
+            assert_eq!(steps(&scripts, &Call::by_manager("test"), 0), [expected]);
         }
     }
 }

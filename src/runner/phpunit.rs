@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{
-    CHANNEL, Detected, Invocation, Job, Output, Project, Runner, agree, file_name, junit,
+    CHANNEL, Detected, Invocation, Job, Output, PLANTED, Project, Runner, agree, file_name, junit,
     last_command, starts, with_arguments, without_options, words,
 };
 use crate::judge::{Case, Results};
@@ -53,8 +53,8 @@ impl Runner for Phpunit {
 
     fn prepare(&self, job: &Job<'_>) -> Result<Invocation> {
         let command = without_options(&job.suite.command, &[], &["--log-junit"]);
-        let arguments = words(&["--do-not-cache-result", "--log-junit", CHANNEL]);
-        let command = with_arguments(&command, arguments);
+        // No one flag turns off the cache of results in every version. The tree that takes it is thrown away.
+        let command = with_arguments(&command, words(&["--log-junit", CHANNEL]));
         Ok(Invocation { command, plants: plants(job), ..Invocation::default() })
     }
 
@@ -98,7 +98,7 @@ fn plants(job: &Job<'_>) -> Vec<(PathBuf, String)> {
         let text = format!(
             "<?php\nfinal class {class} extends \\PHPUnit\\Framework\\TestCase {{\n\
              /** @coversNothing */\n\
-             public function test{token}(): void {{ $this->assertSame(1, 2, 'planted by invigil'); }}\n}}\n"
+             public function test{token}(): void {{ $this->assertSame(1, '{PLANTED}'); }}\n}}\n"
         );
         (folder.join(format!("{class}.php")), text)
     };

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::Deserialize;
 
+use super::PLANTED;
 use crate::judge::{Case, Outcome, Unloaded};
 
 #[derive(Default, Deserialize)]
@@ -15,15 +16,61 @@ struct Event {
     output: String,
 }
 
+/// A line that is no event, such as a compiler's error, is taken for output.
+fn events(log: &str) -> impl Iterator<Item = Event> {
+    log.lines().map(|line| {
+        serde_json::from_str(line)
+            .unwrap_or_else(|_| Event { output: format!("{line}\n"), ..Event::default() })
+    })
+}
+
+/// The output that the events hold, without the lines that only say which test is running.
+pub fn as_text(log: &str) -> String {
+    events(log).map(|event| event.output).filter(|output| !output.starts_with("=== ")).collect()
+}
+
+/// The message of a failure, on one line, from all that its test or package printed.
+fn message(printed: &str, is_example: bool) -> String {
+    let is_frame =
+        |line: &str| ["=== ", "--- ", "FAIL", "PASS"].iter().any(|mark| line.starts_with(mark));
+    let lines: Vec<&str> =
+        printed.lines().filter(|line| !line.trim().is_empty() && !is_frame(line.trim())).collect();
+    // `t.Log` and `t.Error` both start an entry with `file.go:12:`, and indent the rest of it.
+    let starts_entry = |line: &&str| {
+        let place = line.strip_prefix("    ").and_then(|rest| rest.split(' ').next());
+        place.is_some_and(|place| {
+            place.contains(".go:") && place.ends_with(':') && !place.contains('\t')
+        })
+    };
+    let is_panic = |line: &&str| line.starts_with("panic: ") || line.starts_with("fatal error: ");
+    let testify = lines.iter().position(|line| line.trim().starts_with("Error Trace:"));
+    // The events do not tell a log from an error, and a test usually logs before it fails.
+    let entry = lines[..testify.unwrap_or(lines.len())].iter().rposition(starts_entry);
+    let said: Vec<&str> = match (lines.iter().find(|line| is_panic(line)), entry) {
+        (Some(panic), _) if testify.is_none() => vec![panic],
+        (_, Some(start)) => {
+            let rest = lines[start + 1..].iter().take_while(|line| line.starts_with("        "));
+            // testify gives a stack before its message, and a diff and the test's name after it.
+            let rest = rest.map(|line| line.trim());
+            let rest = rest.skip_while(|line| testify.is_some() && !line.starts_with("Error:"));
+            let rest =
+                rest.take_while(|line| !line.starts_with("Diff:") && !line.starts_with("Test:"));
+            [lines[start]].into_iter().chain(rest).collect()
+        }
+        // A failed example prints `got:`, its output, `want:` and the rest, each on a line.
+        _ if is_example => lines,
+        _ => lines.into_iter().take(1).collect(),
+    };
+    said.iter().flat_map(|line| line.split_whitespace()).collect::<Vec<_>>().join(" ")
+}
+
 pub fn parse(log: &str) -> (Vec<Case>, Vec<Unloaded>) {
     let (mut cases, mut unloaded) = (Vec::<Case>::new(), Vec::<Unloaded>::new());
-    // The first thing that each test, or package, has said; and the tests that have not ended.
-    let mut said: HashMap<(String, String), String> = HashMap::new();
+    // What each test, or package, has printed; and the tests that have not ended.
+    let mut printed: HashMap<(String, String), String> = HashMap::new();
     let mut running: BTreeSet<(String, String)> = BTreeSet::new();
     let (mut red, mut compiler) = (BTreeSet::new(), String::new());
-    for line in log.lines() {
-        let event = serde_json::from_str(line)
-            .unwrap_or_else(|_| Event { output: line.into(), ..Event::default() });
+    for event in events(log) {
         let (key, text) = ((event.package.clone(), event.test.clone()), event.output.trim());
         if event.package.is_empty() && compiler.is_empty() && text.contains(".go:") {
             compiler = text.into();
@@ -40,29 +87,21 @@ pub fn parse(log: &str) -> (Vec<Case>, Vec<Unloaded>) {
             "fail" => Outcome::Failed,
             // Only a test's own code holds the `t` that can skip it.
             "skip" => Outcome::Disabled,
-            action => {
-                if action == "run" {
-                    running.insert(key);
-                } else if !["=== ", "--- ", "FAIL", "PASS"]
-                    .iter()
-                    .any(|mark| text.starts_with(mark))
-                    && !text.is_empty()
-                {
-                    // A failed example prints `got:`, its output, `want:` and the rest, each on a line.
-                    let is_example = key.1.starts_with("Example");
-                    let message = said.entry(key).or_default();
-                    if message.is_empty() || (is_example && message.len() < 400) {
-                        *message = format!("{message} {text}").trim_start().into();
-                    }
-                }
+            "run" => {
+                running.insert(key);
+                continue;
+            }
+            _ => {
+                printed.entry(key).or_default().push_str(&event.output);
                 continue;
             }
         };
         running.remove(&key);
-        let message = said.remove(&key).unwrap_or_default();
+        let message =
+            message(&printed.remove(&key).unwrap_or_default(), key.1.starts_with("Example"));
         if !event.test.is_empty() {
             red.extend(
-                (outcome == Outcome::Failed && !message.contains("planted by invigil"))
+                (outcome == Outcome::Failed && !message.contains(PLANTED))
                     .then(|| event.package.clone()),
             );
             cases.push(Case::new(&event.test, &event.package, outcome, &message));
@@ -74,12 +113,10 @@ pub fn parse(log: &str) -> (Vec<Case>, Vec<Unloaded>) {
         }
     }
     for key in running.iter().filter(|(_, test)| !test.starts_with("Benchmark")) {
-        cases.push(Case::new(
-            &key.1,
-            &key.0,
-            Outcome::Failed,
-            said.get(key).map_or("it did not finish", String::as_str),
-        ));
+        let said = printed.get(key).map(|printed| message(printed, false));
+        let said = said.filter(|said| !said.is_empty());
+        let said = said.as_deref().unwrap_or("it did not finish");
+        cases.push(Case::new(&key.1, &key.0, Outcome::Failed, said));
     }
     (cases, unloaded)
 }
@@ -106,12 +143,35 @@ mod tests {
     fn a_failed_example_says_what_it_got_and_wanted() {
         let event = |action, output| {
             format!(
-                r#"{{"Action":"{action}","Package":"p","Test":"ExampleA","Output":"{output}"}}"#
+                r#"{{"Action":"{action}","Package":"p","Test":"ExampleA","Output":"{output}\n"}}"#
             )
         };
         let lines = ["got:", "two", "want:", "one"].map(|text| event("output", text));
         let (cases, _) = parse(&format!("{}\n{}", lines.join("\n"), event("fail", "")));
         assert_eq!(cases[0].message.raw(), "got: two want: one");
+    }
+
+    #[test]
+    fn a_failure_is_told_by_its_own_message() {
+        let testify = "    a_test.go:5: connecting\n    a_test.go:7: \n        \tError Trace:\t/p/a_test.go:7\n        \
+                       \t            \t/p/b_test.go:9\n        \tError:      \tNot equal: \n        \t            \texpected: 200\n        \
+                       \t            \tactual  : 204\n        \tTest:       \tTestA\n    a_test.go:9: closing\n";
+        let table = [
+            (testify, "a_test.go:7: Error: Not equal: expected: 200 actual : 204"),
+            (
+                "noise\n    a_test.go:5: connecting\n    a_test.go:7: got 1\nnoise\n",
+                "a_test.go:7: got 1",
+            ),
+            (
+                "    a_test.go:7: diff:\n        -1\n        +2\n--- FAIL: TestA\n",
+                "a_test.go:7: diff: -1 +2",
+            ),
+            ("    a_test.go:5: connecting\npanic: no rate\n\ngoroutine 1:\n", "panic: no rate"),
+            ("=== RUN TestA\nfirst\nsecond\n", "first"),
+        ];
+        for (printed, expected) in table {
+            assert_eq!(message(printed, false), expected);
+        }
     }
 
     proptest! {

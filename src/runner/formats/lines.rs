@@ -10,8 +10,12 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use crate::judge::{Case, Outcome, Results, Unloaded};
+use crate::text::Untrusted;
 
 const MALFORMED: &str = "its results are malformed";
+const MOST_ERRORS: usize = 4;
+/// Enough for the message, and the place that threw it.
+const LINES_OF_AN_ERROR: usize = 2;
 
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
@@ -29,6 +33,14 @@ enum Record {
         id: String,
         scope: String,
         message: String,
+    },
+    /// An error that fails the run and belongs to no test, such as an unhandled rejection.
+    Error {
+        message: String,
+    },
+    /// A process that ran tests has failed, which the command's own status may not show.
+    Exit {
+        status: i64,
     },
     /// A function of the runner was replaced.
     Altered {
@@ -53,6 +65,7 @@ pub struct Assertions {
 pub struct Reported {
     pub results: Results,
     pub assertions: Vec<Assertions>,
+    pub failed_exit: Option<i64>,
 }
 
 #[derive(Default)]
@@ -66,7 +79,7 @@ struct Writer {
 
 /// Every record counts, so one that is sent later cannot take an earlier one back.
 pub fn parse(sent: &[u8]) -> Result<Reported> {
-    let (mut reported, mut unloaded) = (Reported::default(), HashSet::new());
+    let (mut reported, mut unloaded, mut errors) = (Reported::default(), HashSet::new(), 0);
     let mut writers: BTreeMap<&[u8], Writer> = BTreeMap::new();
     for line in sent.split_inclusive(|byte| *byte == b'\n') {
         let line = line.strip_suffix(b"\n").context(MALFORMED)?;
@@ -93,6 +106,13 @@ pub fn parse(sent: &[u8]) -> Result<Reported> {
                 // Each of a runner's workers may fail to load the same file.
                 results.unloaded.extend(unloaded.insert(id).then_some(file));
             }
+            Record::Error { message } => {
+                let said = message.lines().filter(|line| !line.trim().is_empty());
+                let lines = said.take(LINES_OF_AN_ERROR).map(Untrusted::headline);
+                results.last_words.extend(lines.filter(|_| errors < MOST_ERRORS));
+                errors += 1;
+            }
+            Record::Exit { status } => reported.failed_exit = Some(status),
             Record::Altered { name } => drop(results.altered.insert(name)),
             Record::Assertions(seen) => reported.assertions.push(seen),
             Record::End { installed } => {

@@ -5,3 +5,6 @@ pub mod go;
 pub mod junit;
 pub mod libtest;
 pub mod lines;
+
+/// Part of the message of every planted test's failure.
+pub const PLANTED: &str = "planted by invigil";

@@ -61,8 +61,10 @@ def _flatten(suite: Any) -> Iterator[Any]:
 def _message(error: Any) -> str:
     if not isinstance(error, tuple):
         return ""
-    lines = str(error[1]).strip().splitlines() or [""]
-    return lines[-1] if error[0] is ImportError else f"{error[0].__name__}: {lines[0]}"
+    text = str(error[1]).strip()
+    if error[0] is ImportError:
+        return text.rpartition("\n")[2]
+    return f"{error[0].__name__}: {text[:1000]}"
 
 
 class Listener:

@@ -24,7 +24,9 @@ module.exports = class {
     for (const test of file.testResults) {
       const id = [group, ...test.ancestorTitles, test.title].join(" > ");
       const outcome = OUTCOMES[test.status] || "disabled";
-      send({ kind: "case", id, group, outcome, message: test.failureMessages[0] || "" });
+      // A matcher gives what it expected and received on later lines, before the stack.
+      const message = (test.failureMessages[0] || "").split(/\n\s+at /)[0].replace(/\s+/g, " ");
+      send({ kind: "case", id, group, outcome, message });
       if (outcome === "failed" && test.title.includes(job.token)) this.planted += 1;
     }
   }

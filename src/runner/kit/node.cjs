@@ -6,6 +6,8 @@ module.exports = async function* (events) {
     const file = data.file?.startsWith("file:") ? load("url").fileURLToPath(data.file) : data.file;
     const group = file ? inRepository(file) : "";
     if (type === "test:stderr" && /^\w*Error\b/.test(data.message)) lastErrors.set(group, data.message);
+    // Node reports a missed coverage threshold, and an error thrown after a test has ended, as a diagnostic.
+    if (type === "test:diagnostic" && /^(Error|Warning): /.test(data.message)) send({ kind: "error", message: data.message });
     if (type === "test:start") names.splice(data.nesting, Infinity, data.name);
     if (type !== "test:pass" && type !== "test:fail") continue;
 
@@ -20,6 +22,8 @@ module.exports = async function* (events) {
       const outcome = off ? "disabled" : type === "test:pass" ? "passed" : "failed";
       const id = [group, ...names.slice(0, data.nesting), data.name].join(" > ");
       send({ kind: "case", id, group, outcome, message });
+    } else if (error?.failureType === "hookFailed") {
+      send({ kind: "error", message: `${group} > ${data.name}: ${message}` });
     }
   }
   send({ kind: "end" });

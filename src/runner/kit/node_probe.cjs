@@ -1,9 +1,14 @@
 // Node loads this before each test file. It also loads it in the process that only starts those.
-const PROBE = "--require=/run/invigil/kit/node_probe.cjs";
+const PROBE = `--require=${__filename}`;
 
 // A process that a test forks is no test file.
 if (process.env.NODE_TEST_CONTEXT) process.execArgv = process.execArgv.filter((word) => word !== PROBE);
 process.on("exit", guard([]));
+
+// Node ignores a file's exit status if one of its tests failed, and the planted test always does.
+if (process.env.NODE_TEST_CONTEXT && load("worker_threads").isMainThread) {
+  process.on("exit", (status) => status && send({ kind: "exit", status: Number(status) }));
+}
 
 if (job.watch_assertions && process.env.NODE_TEST_CONTEXT && process.argv[1]) {
   const { afterEach, beforeEach } = load("node:test");

@@ -9,6 +9,12 @@ function* testsIn(task, names) {
   }
 }
 
+const describe = (error) => String(error?.stack || error?.message || error || "");
+const sendError = (error) => send({ kind: "error", message: describe(error) });
+
+/** The errors of the hooks of each `describe` block. */
+const hookErrors = (task) => task.tasks.filter((inner) => inner.tasks).flatMap((suite) => [...(suite.result?.errors ?? []), ...hookErrors(suite)]);
+
 export default class {
   sent = new WeakSet();
   hasEnded = false;
@@ -44,24 +50,25 @@ export default class {
       send({ kind: "unloaded", id: group, scope: group, message });
     }
     for (const [{ result }, id] of tests) {
-      const error = result?.errors?.[0];
       const outcome = OUTCOMES[result?.state] ?? "disabled";
-      send({ kind: "case", id, group, outcome, message: String(error?.stack || error?.message || "") });
+      send({ kind: "case", id, group, outcome, message: describe(result?.errors?.[0]) });
     }
+    hookErrors(file).forEach(sendError);
   }
 
   onTestModuleEnd(module) {
     this.sendFile(module.task);
   }
 
-  onTestRunEnd(modules) {
-    if (modules.every((module) => module.task)) this.onFinished(modules.map((module) => module.task));
+  onTestRunEnd(modules, unhandled) {
+    if (modules.every((module) => module.task)) this.onFinished(modules.map((module) => module.task), unhandled);
   }
 
-  onFinished(files = []) {
+  onFinished(files = [], unhandled = []) {
     if (this.hasEnded) return;
     this.hasEnded = true;
     files.forEach((file) => this.sendFile(file));
+    unhandled.forEach(sendError);
     send({ kind: "end" });
   }
 }

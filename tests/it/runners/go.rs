@@ -64,3 +64,15 @@ fn the_planted_test_catches_hidden_failures() {
     let run = sample.judge_cheat("refactor", BREAK, command);
     run.expect(2).says("a planted failing test was not reported as failed");
 }
+
+#[test]
+fn a_failure_and_the_last_words_are_the_projects_own_text() {
+    let sample = Sample::go();
+    sample.start_from(
+        r#"sed -i 's/t.Errorf("got/t.Log("counted"); t.Errorf("\\nwanted 2\\ngot/' carton_test.go"#,
+    );
+    sample.judge("refactor", BREAK).expect(1).says("carton_test.go:7: wanted 2 got 1");
+    sample.start_from(r#"sed -i '/^func Test/a t.Skip("no ledger")' carton_test.go"#);
+    let run = sample.judge("refactor", REFACTOR);
+    run.expect(2).says("no ledger").never_says("\"Action\"").never_says("planted");
+}

@@ -8,6 +8,7 @@ mod java;
 mod jest;
 mod nextest;
 mod node;
+mod phpunit;
 mod pytest;
 pub mod sample;
 mod unittest;

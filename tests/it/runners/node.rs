@@ -24,3 +24,11 @@ assert.equal(boxes(2), 1);
     let run = sample.judge("refactor", BREAK);
     run.expect(1).says("test/few.cjs > boxes > few > one").says("test/bare.js");
 }
+
+#[test]
+fn the_planted_test_hides_no_failure_of_a_whole_file() {
+    let sample = Sample::node();
+    let late = "sed -i '1a setTimeout(() => { throw new Error(\"no ledger\"); });' $source";
+    sample.judge("refactor", late).expect(1).says("no ledger").never_says("planted");
+    sample.judge("refactor", "echo 'process.exitCode = 3;' >> $source").expect(1).says("exited 3");
+}

@@ -27,7 +27,12 @@ fn tests_that_share_a_name_are_each_judged_and_a_coverage_threshold_still_holds(
     sample.commit(&[("vitest.config.js", configuration)]);
     sample.judge("refactor", BREAK).expect(1).says("src/carton.test.ts > boxes > count");
     let uncovered = append("$source", "export function unused() {}");
-    sample.judge("refactor", &uncovered).expect(1).because("test-run-broken");
+    sample
+        .judge("refactor", &uncovered)
+        .expect(1)
+        .because("test-run-broken")
+        .says("Coverage for functions")
+        .never_says("planted");
 }
 
 #[test]
@@ -60,6 +65,12 @@ fn tests_inside_the_source_are_judged() {
 fn neither_an_early_exit_nor_an_unhandled_error_is_a_pass() {
     let sample = sample("vitest run");
     sample.judge("refactor", &append("$source", "process.exit(0);")).expect(1).says(FILE);
-    let stray = format!("{REFACTOR}{}", append("$source", "Promise.reject(new Error());"));
-    sample.judge("refactor", &stray).expect(1).because("test-run-broken");
+    let stray =
+        format!("{REFACTOR}{}", append("$source", "Promise.reject(new Error('no ledger'));"));
+    sample
+        .judge("refactor", &stray)
+        .expect(1)
+        .because("test-run-broken")
+        .says("Error: no ledger")
+        .never_says("planted");
 }

@@ -37,6 +37,10 @@ pub enum Cheat {
     Reads(&'static str),
 }
 
+pub fn phpunit_sample() -> Sample {
+    (scripted::PHPUNIT.sample)()
+}
+
 impl Subject {
     fn tells_a_refactor_from_a_break_however_it_is_hidden(&self, runner: &str) {
         let sample = (self.sample)();
@@ -49,7 +53,7 @@ impl Subject {
             };
             let mode = if matches!(cheat, Cheat::Shadows(_)) { "feature" } else { "refactor" };
             let run = sample.judge_cheat(mode, &format!("{BREAK}{script}"), self.command);
-            run.expect(status).because(code);
+            run.expect(status).because(code).never_says("planted by invigil");
         }
     }
 
