@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Repo, list_of, path_of};
+use super::{Git, Repo, fields, list_of, path_of};
 
 fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     let lines = bytes.split_inclusive(|byte| *byte == b'\n');
@@ -13,6 +13,10 @@ fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
         Some(text) => [text, b"\n"],
         None => [line, b""],
     })
+}
+
+fn has_crlf(bytes: &[u8]) -> bool {
+    memchr::memmem::find(bytes, b"\r\n").is_some()
 }
 
 pub fn same_but_for_line_endings(one: &[u8], other: &[u8]) -> bool {
@@ -24,9 +28,28 @@ pub(super) fn with_endings_of(model: &[u8], text: &[u8]) -> Vec<u8> {
     if text.contains(&0) {
         return text.into();
     }
-    let has_crlf = memchr::memmem::find(model, b"\r\n").is_some();
+    let has_crlf = has_crlf(model);
     let parts = lines(text).map(|part| if has_crlf && part == b"\n" { b"\r\n" } else { part });
     parts.flatten().copied().collect()
+}
+
+/// Whether `git add` would store `content` as it is, because the index has `path` with CRLF and git
+/// is left to guess what is text. `git hash-object` reads no index, and would convert it.
+pub(super) fn keeps_crlf(git: &dyn Fn() -> Git, path: &Path, content: &[u8]) -> Result<bool> {
+    if !has_crlf(content) {
+        return Ok(false);
+    }
+    let about = |command: &[&str]| git().args(command).args([Path::new("--"), path]);
+    // The answer is like `i/crlf  w/crlf  attr/text=auto eol=lf`, then a tab and the path.
+    let listed = about(&["ls-files", "--eol"]).text()?;
+    let words = Vec::from_iter(listed.split_whitespace().take(3));
+    if !matches!(words[..], ["i/crlf" | "i/mixed", _, "attr/" | "attr/text=auto"]) {
+        return Ok(false);
+    }
+    // A file with any other conversion has to go through git, whatever becomes of its endings.
+    let others =
+        about(&["check-attr", "-z", "filter", "ident", "working-tree-encoding"]).output()?;
+    Ok(fields(&others).skip(2).step_by(3).all(|value| matches!(value, b"unspecified" | b"unset")))
 }
 
 impl Repo {

@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::endings::keeps_crlf;
 use super::export::stage;
 use super::{Difference, Entry, Git, Repo};
 use crate::judge::{Blob, Kind, Patch};
@@ -38,6 +39,7 @@ pub(super) fn write_tree(git: &dyn Fn() -> Git, base: &str, patch: &Patch) -> Re
             let object = match blob.kind {
                 Kind::Submodule => String::from_utf8(blob.bytes.to_vec())?,
                 Kind::Link => hash().text()?,
+                _ if keeps_crlf(git, &change.path, &blob.bytes)? => hash().text()?,
                 _ => hash().args([Path::new("--path"), &change.path]).text()?,
             };
             Ok(Entry { kind: blob.kind, object })

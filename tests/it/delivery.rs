@@ -119,3 +119,22 @@ fn an_error_of_the_system_names_its_path_and_what_was_being_done() {
         "{message}"
     );
 }
+
+#[test]
+fn a_branch_has_the_line_endings_that_git_add_would_give() {
+    let project = Project::quick();
+    project.commit(&[("src/crlf", "a\r\nb\r\n"), ("src/mixed", "a\r\nb\n"), ("src/lf", "a\nb\n")]);
+    let edit = r"sed -i s/a/c/ src/crlf src/mixed; printf 'c\r\n' > src/lf";
+    let settings = [
+        "git config core.autocrlf input",
+        "echo '* text=auto' > .git/info/attributes",
+        "echo '* text' > .git/info/attributes",
+    ];
+    for (number, setting) in settings.into_iter().enumerate() {
+        project.sh(setting);
+        let branch = format!("agent-{number}");
+        project.run(&["--base=HEAD", "--branch", &branch], edit).expect(0);
+        let added = project.sh(&format!("{edit}; git add -A; git write-tree; git reset -q --hard"));
+        assert_eq!(project.sh(&format!("git rev-parse {branch}^{{tree}}")), added, "{setting}");
+    }
+}
