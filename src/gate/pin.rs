@@ -174,6 +174,20 @@ impl<'a> Base<'a> {
         })
     }
 
+    /// Keeps sandboxes from reading commits that came after `commit`, one of which may hold the answer.
+    pub fn hide_commits_after(&mut self, commit: &str) -> Result<()> {
+        let Self { repo, snapshot, scratch, confinement, git, .. } = self;
+        if !git.objects.is_empty() && repo.has_commits_after(commit)? {
+            *git = repo.private_up_to(
+                &snapshot.commit,
+                scratch.path("git"),
+                &scratch.path("objects"),
+            )?;
+            confinement.mounts = object_mounts(git).collect();
+        }
+        Ok(())
+    }
+
     /// The base as agents and ordinary test runs get it.
     pub fn view(&self) -> View<'_> {
         View::of(&self.snapshot).without(self.held_out.iter().chain(&self.bytecode))

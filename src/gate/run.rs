@@ -83,7 +83,11 @@ fn pin<'a>(host: &'a Host, task: &Task, journal: &mut Journal<'_>) -> Result<Pin
     journal.report.policy_commit = (commits.policy != commits.base).then(|| commits.policy.clone());
     (journal.report.base, journal.report.head) = (Some(commits.base.clone()), commits.head.clone());
 
-    let base = dirty::pin(host, repo, &commits, &setting, &journal.record()?.tree_folder())?;
+    let mut base = dirty::pin(host, repo, &commits, &setting, &journal.record()?.tree_folder())?;
+    // Where the checkout itself is judged, the commits after the base are the patch.
+    if !matches!(task.origin, Origin::Checkout | Origin::Tree(_)) {
+        base.hide_commits_after(&commits.base)?;
+    }
     // Not before, since the earlier run's record may be among those that go.
     store.prune(Config::load(host)?.records)?;
     let pinned = &base.snapshot.commit;

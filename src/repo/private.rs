@@ -1,5 +1,6 @@
 //! Makes the `.git` that a sandbox gets. The host never reads one back.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -10,6 +11,8 @@ use super::{Git, Repo, fields, list_of, path_of};
 
 /// Where a sandbox sees the user's object folders, numbered from 0.
 const OBJECTS_INSIDE: &str = "/run/invigil/objects";
+/// How much history is copied where the user's object folders cannot be lent.
+const MOST_COPIED_COMMITS: usize = 250;
 
 /// A repository with no working tree, to be copied into each workspace.
 pub struct PrivateGit {
@@ -47,15 +50,69 @@ impl Repo {
         Ok(fs::write(template.join("HEAD"), "ref: refs/heads/main\n")?)
     }
 
-    /// The base and its history, but no index.
+    /// The base and its history, but no index. Every other object of the user's can be read too.
     pub fn private_with_history(&self, commit: &str, template: PathBuf) -> Result<PrivateGit> {
+        let git = self.private_borrowing(commit, template, self.object_folders()?)?;
+        if self.is_shallow() {
+            fs::copy(self.common_dir.join("shallow"), git.template.join("shallow"))?;
+        }
+        Ok(git)
+    }
+
+    /// Whether `HEAD` is elsewhere than `commit`, or a ref or a reflog has a commit made on top of it.
+    pub fn has_commits_after(&self, commit: &str) -> Result<bool> {
+        let not_before = format!("^{commit}");
+        let later = ["rev-list", "-n1", "--ancestry-path", "--all", "--reflog", &not_before, "--"];
+        // If git cannot tell, as with a broken ref, there may be some.
+        Ok(self.commit("HEAD")? != commit
+            || !self.git(later).output().is_ok_and(|found| found.is_empty()))
+    }
+
+    /// The base and its recent history, packed into the new folder `objects`, and no other object.
+    pub fn private_up_to(
+        &self,
+        commit: &str,
+        template: PathBuf,
+        objects: &Path,
+    ) -> Result<PrivateGit> {
+        fs::create_dir_all(objects.join("pack"))?;
+        let most = format!("--max-count={MOST_COPIED_COMMITS}");
+        let list =
+            |options: &[&str]| self.git(["rev-list", &most]).args(options).args([commit, "--"]);
+        // A partial clone lacks the files of old commits, and they are not worth fetching.
+        let wanted = list(&["--objects", "--no-object-names", "--missing=allow-any"]).output()?;
+        let pack = self.git(["pack-objects", "-q", "--window=0", "--compression=1"]);
+        self.writing_to(objects, pack).args([objects.join("pack/pack")]).input(wanted).output()?;
+
+        let git = self.private_borrowing(commit, template, vec![objects.into()])?;
+        let graph = list(&["--parents"]).text()?;
+        let commits =
+            Vec::from_iter(graph.lines().map(|line| line.split_once(' ').unwrap_or((line, ""))));
+        let copied = BTreeSet::from_iter(commits.iter().map(|(id, _)| *id));
+        // In a shallow clone git lists the oldest commits with no parents.
+        let is_cut_off = |parents: &str| match parents {
+            "" => self.is_shallow(),
+            parents => !parents.split(' ').all(|parent| copied.contains(parent)),
+        };
+        let oldest = commits.iter().filter(|(_, parents)| is_cut_off(parents));
+        let shallow: String = oldest.map(|(id, _)| format!("{id}\n")).collect();
+        if !shallow.is_empty() {
+            fs::write(git.template.join("shallow"), shallow)?;
+        }
+        Ok(git)
+    }
+
+    fn private_borrowing(
+        &self,
+        commit: &str,
+        template: PathBuf,
+        folders: Vec<PathBuf>,
+    ) -> Result<PrivateGit> {
         self.empty_git(&template, commit.len() == 64)?;
         fs::write(template.join("refs/heads/main"), format!("{commit}\n"))?;
-        if self.is_shallow() {
-            fs::copy(self.common_dir.join("shallow"), template.join("shallow"))?;
-        }
-        let folders = self.object_folders()?.into_iter().enumerate();
         let objects: Vec<_> = folders
+            .into_iter()
+            .enumerate()
             .map(|(number, folder)| (Path::new(OBJECTS_INSIDE).join(number.to_string()), folder))
             .collect();
         let alternates: String =

@@ -232,3 +232,31 @@ os.makedirs('a/b'); os.rename('a/b', 'c')";
         .expect(0)
         .says("ok");
 }
+
+#[test]
+fn neither_the_agent_nor_the_tests_can_read_a_commit_that_came_after_the_base() {
+    let project = Project::quick();
+    let peek = "git cat-file --batch-all-objects --batch | grep -a 'LATE[R]'";
+    let import = "seq 300 | while read n; do
+          printf 'commit refs/heads/main\\ncommitter T <t@example.com> %s +0000\\ndata 0\\n' $n
+          [ $n != 1 ] || echo from refs/heads/main^0
+        done | git fast-import --quiet";
+    project.sh(import);
+    project.commit(&[("tests/check", &format!("! {peek}\n"))]);
+    project.commit(&[("src/value", "1 LATER\n")]);
+    // While the commit is the base, the same command finds it.
+    project.exec(&[], peek).expect(0);
+
+    let agent = format!(
+        "{peek}; git fsck && git status -s && git log --oneline | wc -l; echo 1.0 > src/value"
+    );
+    let blind = |flags: &[&str]| {
+        let run = project.run(&[flags, &["--no-apply"]].concat(), &agent);
+        assert_eq!(run.expect(0).stdout, "250\n");
+    };
+    blind(&["--base=HEAD~"]);
+    project.sh("git checkout -q --detach HEAD~");
+    blind(&[]);
+    project.sh("git checkout -q -B main; echo 1 > src/other");
+    blind(&["--dirty"]);
+}
