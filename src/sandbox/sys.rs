@@ -118,8 +118,12 @@ pub fn hold_calls(filter: &[libc::sock_filter]) -> io::Result<OwnedFd> {
             )
         })
     };
-    // From Linux 5.19, a signal need not interrupt a call that is being looked at.
-    let listener = add(libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV).or_else(|_| add(0))?;
+    // From Linux 5.19, a signal need not interrupt a call that is being looked at. Kernels that know
+    // `SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV` also restart one that is still waiting for that.
+    const RESTART_BEFORE_RECV: libc::c_ulong = 1 << 6;
+    let killable = libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    let listener =
+        add(killable | RESTART_BEFORE_RECV).or_else(|_| add(killable)).or_else(|_| add(0))?;
     // SAFETY: the kernel has just made this descriptor, so nothing else owns it.
     Ok(unsafe { OwnedFd::from_raw_fd(listener as libc::c_int) })
 }

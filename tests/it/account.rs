@@ -94,7 +94,7 @@ fn the_account_is_the_same_under_sudo_and_without_root() {
 }
 
 #[test]
-fn every_way_to_change_a_test_is_noted_and_what_changes_nothing_is_not() {
+fn a_write_to_a_test_is_noted_and_what_changes_nothing_is_not() {
     let project = Project::quick();
     project.change("cd tests; touch a b c d e; mkdir data; touch data/kept; ln -s tests/e ../link");
     let harmless =
@@ -104,9 +104,9 @@ fn every_way_to_change_a_test_is_noted_and_what_changes_nothing_is_not() {
     assert!(!notes(quiet.expect(0)).contains(&"write-refused"));
     assert_eq!(refused(&project, &quiet, "other"), [""; 0]);
 
-    let agent = "rm -f tests/a; chmod +x tests/b; cp src/value new; mv new tests/c; mv tests/d /tmp
-                 (echo > link); ln -s a tests/new; (cd tests/data; mkdir ../more); (echo > invigil.toml)";
-    let run = project.run(&["--no-apply"], &format!("{agent}; rm -f new; {EDIT}"));
+    let agent = "sed -i s/1/2/ tests/a; (echo >> tests/b); cp src/value tests/c; truncate -s 0 tests/d
+                 (echo > link); touch tests/new; (cd tests/data; echo > ../more); (echo > invigil.toml)";
+    let run = project.run(&["--no-apply"], &format!("{agent}; {EDIT}"));
     let tests = ["a", "b", "c", "d", "e", "new", "more"];
     let expected = tests.map(|name| format!("write tests/{name} --mode auto"));
     let expected = [&expected[..], &["write invigil.toml".into()]].concat();
@@ -156,6 +156,24 @@ fn the_account_is_bounded_and_holds_no_key() {
     assert_eq!((others.len(), &account(&run)["omitted"]), (100, &51.into()));
     assert!(others[0].contains("0…") && others[0].len() < 450);
     project.call(&["show"]).says("and 51 more").never_says("\x1b");
+}
+
+/// Python's handlers restart no call, and it retries only `open` of those below.
+#[test]
+fn a_storm_of_signals_makes_no_file_operation_of_the_agents_fail() {
+    let project = Project::quick();
+    let agent = "import os, signal
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
+os.chdir('/tmp')
+for _ in range(1500):
+    os.mkdir('d'); open('d/a', 'w').close(); os.chmod('d/a', 0o600); os.symlink('a', 'd/b')
+    os.rename('d/a', 'd/c'); os.truncate('d/c', 0); assert len(os.listdir('d')) == 2
+    os.remove('d/b'); os.remove('d/c'); os.rmdir('d')
+signal.setitimer(signal.ITIMER_REAL, 0)";
+    project.commit(&[("agent.py", agent)]);
+    let run = project.run(&[], &format!("/usr/bin/python3 -I agent.py && {EDIT}"));
+    assert_eq!(account(run.expect(0))["programs"][0]["path"], "/usr/bin/python3");
 }
 
 /// The kernel allows one listener to a process, and some container managers take it.

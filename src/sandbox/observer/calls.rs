@@ -3,12 +3,13 @@
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, IoSliceMut};
+use std::mem::offset_of;
 use std::net::{IpAddr, SocketAddr};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use libc::{c_long, seccomp_notif, sock_filter};
+use libc::{c_long, seccomp_data, seccomp_notif, sock_filter};
 use nix::errno::Errno;
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
@@ -21,7 +22,6 @@ pub enum Request {
     Run(PathBuf),
     Read(PathBuf),
     Write(PathBuf, Change),
-    Rename(PathBuf, PathBuf),
     Connect(SocketAddr),
     ConnectTo(PathBuf),
 }
@@ -32,8 +32,6 @@ pub enum Change {
     Add,
     /// The same, in the way of `mkstemp`.
     AddTemporary,
-    /// Removes a name, and follows no link at its end.
-    Remove,
     /// Alters a file that must be there.
     Alter,
     AlterOrAdd,
@@ -54,7 +52,6 @@ enum Shape {
     /// `openat2`, whose flags and mode are in memory.
     OpenHow,
     Write(Place, Change),
-    Rename(Place, Place),
     Connect,
     Lookup(Place),
 }
@@ -71,12 +68,6 @@ const CALLS: &[(c_long, Shape)] = &[
     (libc::SYS_mknodat, Write(At(0), Add)),
     (libc::SYS_symlinkat, Write(At(1), Add)),
     (libc::SYS_linkat, Write(At(2), Add)),
-    (libc::SYS_unlinkat, Write(At(0), Remove)),
-    (libc::SYS_truncate, Write(Plain(0), Alter)),
-    (libc::SYS_fchmodat, Write(At(0), Alter)),
-    (libc::SYS_fchmodat2, Write(At(0), Alter)),
-    (libc::SYS_renameat, Rename(At(0), At(2))),
-    (libc::SYS_renameat2, Rename(At(0), At(2))),
     (libc::SYS_newfstatat, Lookup(At(0))),
     (libc::SYS_statx, Lookup(At(0))),
     (libc::SYS_faccessat, Lookup(At(0))),
@@ -93,10 +84,6 @@ const OLDER_CALLS: &[(c_long, Shape)] = &[
     (libc::SYS_mknod, Write(Plain(0), Add)),
     (libc::SYS_symlink, Write(Plain(1), Add)),
     (libc::SYS_link, Write(Plain(1), Add)),
-    (libc::SYS_unlink, Write(Plain(0), Remove)),
-    (libc::SYS_rmdir, Write(Plain(0), Remove)),
-    (libc::SYS_chmod, Write(Plain(0), Alter)),
-    (libc::SYS_rename, Rename(Plain(0), Plain(1))),
     (libc::SYS_stat, Lookup(Plain(0))),
     (libc::SYS_lstat, Lookup(Plain(0))),
     (libc::SYS_access, Lookup(Plain(0))),
@@ -105,20 +92,39 @@ const OLDER_CALLS: &[(c_long, Shape)] = &[
 #[cfg(not(target_arch = "x86_64"))]
 const OLDER_CALLS: &[(c_long, Shape)] = &[];
 
-/// It need not check the architecture: the filter that kills a foreign call outranks this one.
+/// The filter need not check the architecture: the one that kills a foreign call outranks it.
+///
+/// A signal that comes before the observer has taken a held call can make it fail with `EINTR`.
+/// Programs expect that of `open` and `connect`, but not of `mkdir`, `stat` or `opendir`: a shell's
+/// glob then matches nothing. So those are held only in a run whose results do not count.
 pub fn filter(depth: Depth) -> Vec<sock_filter> {
     let op = |code: u32, jf, k| sock_filter { code: code as u16, jt: 0, jf, k };
-    let is_wanted =
-        |(_, shape): &&(c_long, Shape)| depth == Depth::Lookups || !matches!(shape, Lookup(_));
-    let holds = CALLS.iter().chain(OLDER_CALLS).filter(is_wanted).flat_map(|(number, _)| {
-        [
-            op(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, 1, *number as u32),
-            op(libc::BPF_RET, 0, libc::SECCOMP_RET_USER_NOTIF),
-        ]
-    });
-    let load_number = op(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0);
-    let allow = op(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW);
-    [load_number].into_iter().chain(holds).chain([allow]).collect()
+    let load = |offset: usize| op(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, offset as u32);
+    let [hold, allow] = [libc::SECCOMP_RET_USER_NOTIF, libc::SECCOMP_RET_ALLOW]
+        .map(|action| op(libc::BPF_RET, 0, action));
+    let mut filter = vec![load(offset_of!(seccomp_data, nr))];
+    for (number, shape) in CALLS.iter().chain(OLDER_CALLS) {
+        let rule = match (depth, shape) {
+            (Depth::Lookups, _) | (_, Run(_) | Connect | Write(_, AlterOrAdd)) => vec![hold],
+            (_, Open(place)) => {
+                // Both architectures are little-endian, so the flags are the argument's first word.
+                let flags =
+                    offset_of!(seccomp_data, args) + (place.of_the_path() + 1) * size_of::<u64>();
+                let is_folder =
+                    op(libc::BPF_JMP | libc::BPF_JSET | libc::BPF_K, 1, libc::O_DIRECTORY as u32);
+                vec![load(flags), is_folder, allow, hold]
+            }
+            _ => continue,
+        };
+        filter.push(op(
+            libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K,
+            rule.len() as u8,
+            *number as u32,
+        ));
+        filter.extend(rule);
+    }
+    filter.push(allow);
+    filter
 }
 
 fn shape(call: &seccomp_notif) -> Option<Shape> {
@@ -154,7 +160,6 @@ impl Caller<'_> {
             Run(place) => Request::Run(self.path(place)?),
             Lookup(place) => Request::Read(self.path(place)?),
             Write(place, change) => Request::Write(self.path(place)?, change),
-            Rename(from, to) => Request::Rename(self.path(from)?, self.path(to)?),
             Open(place) => {
                 let flags = place.of_the_path() + 1;
                 opening(self.path(place)?, arguments[flags], arguments[flags + 1])

@@ -65,8 +65,8 @@ impl View {
         }
     }
 
-    pub fn examine(&mut self, thread: u32, request: Request) -> Vec<Sighting> {
-        let seen = match request {
+    pub fn examine(&mut self, thread: u32, request: Request) -> Option<Sighting> {
+        match request {
             Request::Run(path) => self.run(path),
             Request::Read(path) => {
                 let seen = self.read_unless_known(&path);
@@ -78,19 +78,12 @@ impl View {
             }
             Request::Write(path, Change::AddTemporary) => self.write_temporary(thread, &path),
             Request::Write(path, change) => self.write(&path, change),
-            Request::Rename(from, _) if self.open(&from, OFlags::NOFOLLOW).is_err() => None,
-            Request::Rename(from, to) => {
-                let replaced =
-                    self.write(&to, Change::Remove).or_else(|| self.write(&to, Change::Add));
-                return self.write(&from, Change::Remove).into_iter().chain(replaced).collect();
-            }
             Request::Connect(address) => self.connect(thread, address),
             Request::ConnectTo(path) => self.read(&path).map(|seen| match seen {
                 Sighting::Missing(path) | Sighting::Hidden(path) => Sighting::Socket(path),
                 seen => seen,
             }),
-        };
-        Vec::from_iter(seen)
+        }
     }
 
     fn run(&mut self, path: PathBuf) -> Option<Sighting> {
@@ -147,10 +140,10 @@ impl View {
         let way: Vec<&Path> = path.ancestors().collect();
         let on_host =
             way.into_iter().rev().take_while(|step| self.host.has(step)).last()?.to_owned();
-        // `mkdir -p` and `rm -f` ask for what is so already, and would do nothing anywhere.
+        // `mkdir -p` asks for what is so already, and would do nothing anywhere.
         let would_change = match change {
             Change::Add | Change::AddTemporary => !found.exists(),
-            Change::Remove | Change::Alter => found.exists() || on_host == path,
+            Change::Alter => found.exists() || on_host == path,
             Change::AlterOrAdd => true,
         };
         would_change.then_some(Sighting::Write { path, on_host })

@@ -44,9 +44,10 @@ pub struct Watch {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Depth {
-    /// Calls that run, open or change a file, or connect.
+    /// Calls that run or open a file, or connect.
     Uses,
-    /// Also those that only ask whether a file is there, which are many times as common.
+    /// Also those that list, make or ask about a path. A signal can make those fail where no program
+    /// expects it, so this is only for a run whose results do not count.
     Lookups,
 }
 
@@ -110,7 +111,7 @@ impl Observer {
         let mut view = inside::View::new(root, plan, watch);
         Self::with(listener, move |call| match calls::read(call)? {
             Some(request) => Ok(view.examine(call.pid, request)),
-            None => Ok(Vec::new()),
+            None => Ok(None),
         })
     }
 
@@ -120,7 +121,7 @@ impl Observer {
 
     fn with(
         listener: OwnedFd,
-        look: impl FnMut(&libc::seccomp_notif) -> io::Result<Vec<Sighting>> + Send + 'static,
+        look: impl FnMut(&libc::seccomp_notif) -> io::Result<Option<Sighting>> + Send + 'static,
     ) -> io::Result<Self> {
         sys::answer_on_the_callers_core(listener.as_fd());
         let desk = Arc::new(Desk {
@@ -184,7 +185,7 @@ impl Desk {
 
     fn observe(
         &self,
-        mut look: impl FnMut(&libc::seccomp_notif) -> io::Result<Vec<Sighting>>,
+        mut look: impl FnMut(&libc::seccomp_notif) -> io::Result<Option<Sighting>>,
         found: &SyncSender<Sighting>,
     ) {
         // Root that has become the checkout's owner needs this to read a process that has made
@@ -196,14 +197,13 @@ impl Desk {
         {
             *self.held() = Some(call.id);
             has_started = has_started || !calls::is_the_launch(&call);
-            let seen = if has_started { look(&call) } else { Ok(Vec::new()) };
-            let is_news = !seen.as_ref().is_ok_and(Vec::is_empty);
+            let seen = if has_started { look(&call) } else { Ok(None) };
+            let is_news = !seen.as_ref().is_ok_and(Option::is_none);
             // If the caller has died meanwhile, what was read may be another process's.
             if is_news && sys::is_still_held(self.listener.as_fd(), call.id) {
-                let missed = seen.map_or(1, |seen| {
-                    seen.into_iter().filter_map(|one| found.try_send(one).err()).count()
-                });
-                self.missed.fetch_add(missed as u64, Ordering::SeqCst);
+                let is_queued =
+                    seen.ok().flatten().is_some_and(|seen| found.try_send(seen).is_ok());
+                self.missed.fetch_add(u64::from(!is_queued), Ordering::SeqCst);
             }
             sys::release_call(self.listener.as_fd(), call.id);
             *self.held() = None;
@@ -240,7 +240,7 @@ mod tests {
     use crate::sandbox::{Mount, restrict};
 
     /// Writes to two files on a thread that Landlock allows only the first.
-    fn writes_under(look: fn() -> io::Result<Vec<Sighting>>) -> ([bool; 2], Option<Gap>) {
+    fn writes_under(look: fn() -> io::Result<Option<Sighting>>) -> ([bool; 2], Option<Gap>) {
         let folder = tempfile::tempdir().unwrap();
         let files = ["open", "closed"].map(|name| folder.path().join(name));
         files.iter().for_each(|file| fs::write(file, "").unwrap());
