@@ -131,6 +131,11 @@ impl<'a> PreparedAgent<'a> {
             || bookkeeper.iter_mut().for_each(|bookkeeper| bookkeeper.catch_up(events)),
         )?;
         let account = bookkeeper.map(|bookkeeper| bookkeeper.close(events));
+        let started = account.iter().flat_map(|account| &account.programs);
+        let started = started.map(|program| Path::new(program.path.raw()));
+        if let Some(why) = denials::refused_debugger(started.chain([Path::new(&self.command[0])])) {
+            events.notice(&why);
+        }
 
         // An agent that runs the tests leaves behind what they always leave.
         let mut dropped = base.dropped();
@@ -138,7 +143,8 @@ impl<'a> PreparedAgent<'a> {
         dropped.paths.extend(suites.flat_map(|suite| suite.effects.created.iter().cloned()));
         dropped.paths.extend(self.outfit.litter());
         let explanation = explanation(&notes.join(give_up.file_name().unwrap_or_default()));
-        let unseen_file = self.unseen_file(account.as_ref());
+        let unseen_file =
+            self.unseen_file(account.as_ref()).filter(|path| !base.host.may_hold_credentials(path));
         let ending = AgentEnding { ending, timeout, explanation, unseen_file };
         let (seconds, most_bytes) = (step.seconds(), plan.limits.patch);
         Ok(EndedAgent { traffic, seconds, account, ending, tree, dropped, most_bytes, step })

@@ -1,5 +1,6 @@
 //! Says what a refused access was aimed at, and which flag would allow it.
 
+use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
@@ -38,6 +39,38 @@ const SYSTEM_SETTINGS: [&str; 22] = [
 ];
 /// The hidden folders of a home that hold programs and data, where the others hold settings and keys.
 const HOME_DATA: [&str; 3] = [".cache", ".local/bin", ".local/lib"];
+
+/// Programs that cannot work without `ptrace`.
+const DEBUGGERS: [&str; 11] = [
+    "dlv",
+    "gdb",
+    "gdbserver",
+    "lldb",
+    "lldb-server",
+    "ltrace",
+    "py-spy",
+    "rr",
+    "rust-gdb",
+    "rust-lldb",
+    "strace",
+];
+
+/// Says why a debugger fails in the sandbox, if one of `programs` is one.
+pub fn refused_debugger<'p>(programs: impl IntoIterator<Item = &'p Path>) -> Option<String> {
+    let mut names = programs.into_iter().filter_map(Path::file_name);
+    let name = names.find_map(|name| DEBUGGERS.into_iter().find(|known| name == *known))?;
+    Some(format!(
+        "{name} cannot trace a process here: the sandbox refuses ptrace, with which code could rewrite \
+         the test runner. No flag allows it, so run a debugger outside."
+    ))
+}
+
+/// The words of a command, and of any shell script among them.
+pub fn words_of(command: &[OsString]) -> impl Iterator<Item = &Path> {
+    let text = command.iter().filter_map(|word| word.to_str());
+    text.flat_map(|text| text.split(|c: char| c.is_whitespace() || ";&|()".contains(c)))
+        .map(Path::new)
+}
 
 pub fn watch(base: &Base<'_>, depth: Depth) -> Watch {
     Watch { depth, home_inside: HOME.into(), home_outside: base.host.home.clone() }
@@ -140,6 +173,7 @@ impl Adviser<'_> {
         let is_closed = host.floor.closes(&real)
             || confinement.toolchains.hidden.iter().any(|hidden| real.starts_with(hidden));
         let is_too_wide = host.holds_home(&real) || repo.root.starts_with(&real);
+        let is_closed = is_closed || host.may_hold_credentials(path);
         let quoted = shlex::try_quote(path.to_str()?).ok()?;
         (!is_closed && !is_too_wide).then(|| format!("{flag} {quoted}"))
     }

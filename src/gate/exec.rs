@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use fs_err as fs;
 
 use super::benchmark::Benchmark;
+use super::denials::{refused_debugger, words_of};
 use super::outfit::Outfit;
 use super::pin::Base;
 use super::task::Setting;
@@ -184,6 +185,9 @@ impl Exec<'_> {
             say(&sent.usage().to_string());
         }
         gateway_use(&sent).remarks().for_each(|remark| say(&remark.to_string()));
+        if ending != Ending::Exited(0) {
+            refused_debugger(words_of(command)).inspect(|why| say(why));
+        }
         Ok(match ending {
             // The command may have exited by itself before it could be stopped.
             Ending::Exited(_) if sent.halt.is_some() => Ending::Stopped,

@@ -14,8 +14,9 @@ use crate::confine::{Built, Logbook, Only, Request};
 use crate::ecosystem;
 use crate::judge::account::{Denial, TargetKind};
 use crate::judge::{Case, TestRun};
+use crate::policy::is_dotenv;
 use crate::runner::{self, Project};
-use crate::sandbox::Depth;
+use crate::sandbox::{Depth, Sighting};
 use crate::text::{Untrusted, shown};
 use crate::workspace::untracked;
 
@@ -54,7 +55,25 @@ pub fn find(base: &Base<'_>, run: &TestRun, built: &Built) -> Result<Vec<String>
     let suites = base.policy.suites.iter().zip(&run.suites);
     let by_runners = suites
         .filter_map(|(suite, results)| runner::named(suite.runner).ok()?.advice(suite, results));
-    Ok(flags.into_iter().chain(build).chain(by_runners.map(Into::into)).collect())
+    let debugger = denials::refused_debugger(sightings.iter().filter_map(|seen| match seen {
+        Sighting::Program(path) => Some(path.as_path()),
+        _ => None,
+    }));
+    let dotenv = sightings.iter().find_map(|seen| match seen {
+        Sighting::Missing(path) if is_dotenv(path) && path.is_file() => Some(format!(
+            "The tests looked for {}, which stays outside because it may hold keys. \
+             Give them the variables that they need with --test-env NAME=VALUE.",
+            shown(path)
+        )),
+        _ => None,
+    });
+    Ok(flags
+        .into_iter()
+        .chain(dotenv)
+        .chain(debugger)
+        .chain(build)
+        .chain(by_runners.map(Into::into))
+        .collect())
 }
 
 /// No flag should give build output: the checkout's is of the old code.

@@ -1,6 +1,7 @@
 //! The machine and its user: folders, configuration and toolchains.
 
 pub mod config;
+mod credentials;
 pub mod floor;
 mod links;
 pub mod toolchains;

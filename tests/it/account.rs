@@ -34,7 +34,7 @@ fn each_refusal_has_the_flag_that_allows_it(project: &Project) {
     let port = service.local_addr().unwrap().port();
     let agent = format!(
         "try() {{ (\"$@\") > /dev/null 2>&1 && echo did || echo refused; }}
-         try sed -i s/1/2/ tests/check; try cat ../notes; try cat local/data; try cat ~/.keys/id
+         try sed -i s/1/2/ tests/check; try cat ../notes; try cat local/data; try cat ~/.tool/rc
          try touch ../shelf/new; try bash -c ': < /dev/tcp/127.0.0.1/{port}'; {EDIT}"
     );
     let run = project.run(&["--no-apply", "--read=../shelf"], &agent);
@@ -47,8 +47,8 @@ fn each_refusal_has_the_flag_that_allows_it(project: &Project) {
         format!("connect 127.0.0.1:{port} --forward-port {port}"),
     ];
     assert_eq!(refused(project, &run, "other"), others);
-    let key = "read ../home/.keys/id --read ../home/.keys/id";
-    assert!(refused(project, &run, "settings").contains(&key.into()));
+    let settings = "read ../home/.tool/rc --read ../home/.tool/rc";
+    assert!(refused(project, &run, "settings").contains(&settings.into()));
     assert_eq!(account(&run)["incomplete"], Value::Null);
     run.says("tests/check   to allow it: --mode auto").never_says("notes");
 
@@ -70,8 +70,8 @@ fn each_refusal_has_the_flag_that_allows_it(project: &Project) {
 fn with_things_outside() -> Project {
     let project = Project::quick();
     project.change(
-        "echo local > .gitignore; mkdir local ../shelf ../home/.keys
-         touch local/data ../notes ../home/.keys/id",
+        "echo local > .gitignore; mkdir local ../shelf ../home/.tool
+         touch local/data ../notes ../home/.tool/rc",
     );
     project
 }
@@ -127,7 +127,7 @@ fn an_agent_that_fails_is_told_what_it_lacked_but_never_to_open_what_is_closed()
     ]);
     project.sh("ssh-keygen -q -t ed25519 -N '' -f ../shelf/judge");
     let _service = UnixListener::bind(project.outside("socket")).unwrap();
-    let agent = "cat ../shelf/judge held/test ~/.keys/id ../notes
+    let agent = "cat ../shelf/judge held/test ~/.tool/rc ../notes
                  /usr/bin/python3 -Ic \"import socket; socket.socket(socket.AF_UNIX).connect('../socket')\"";
     let flags = ["--read=../shelf", "--sign=../shelf/judge", "--attestation=../verdict"];
     let run = project.run(&flags, agent);
@@ -225,4 +225,43 @@ class T(unittest.TestCase):
         )
     );
     project.try_sh(&format!("$INVIGIL doctor {advice}")).expect(0);
+}
+
+#[test]
+fn no_advice_opens_a_file_of_credentials() {
+    let project = Project::quick();
+    let keys = "../home/.ssh/config ../home/.aws/config ../home/.netrc ../home/.npmrc ../id_ed25519 ../tls.key \
+                ../client_secret.json ../secrets/db ../link .env local/prod.pem";
+    project.change(&format!(
+        "printf '.env\\nlocal/*.pem\\n' > .gitignore; mkdir local ../secrets ../home/.ssh ../home/.aws
+         ln -s home/.netrc ../link; touch local/kept ../rates {keys}; echo 'cat {keys} ../rates' > tests/check"
+    ));
+    let sick = project.call(&["doctor"]);
+    let flags = sick.expect(2).stderr.lines().find_map(|line| line.split_once("Try: ")).unwrap().1;
+    assert_eq!(flags, format!("--read {}", project.outside("rates").display()));
+
+    project.change("echo true > tests/check");
+    let run = project.run(&[], &format!("cat {keys} ../rates"));
+    let refusals = account(run.expect(1))["refused"].as_array().unwrap();
+    let own =
+        refusals.iter().filter(|entry| !entry["target"].as_str().unwrap().starts_with("/etc"));
+    assert_eq!(own.clone().count(), 12);
+    assert_eq!(Vec::from_iter(own.filter_map(|entry| entry["allow_with"].as_str())), [flags]);
+}
+
+#[test]
+fn a_debugger_that_is_refused_is_explained() {
+    let project = Project::quick();
+    let debugger = format!(
+        "#!/usr/bin/python3 -I\nimport ctypes\nraise SystemExit(ctypes.CDLL(None).ptrace({}, 0, 0, 0) != 0)\n",
+        libc::PTRACE_TRACEME
+    );
+    project.write("bin/strace", &debugger);
+    project.change("chmod +x bin/strace; bin/strace");
+    let why = "strace cannot trace a process here";
+    project.exec(&[], "cd bin; ./strace").expect(1).says(why);
+    project.exec(&[], "echo strace").expect(0).never_says(why);
+    project.run(&[], "bin/strace").expect(1).says(why);
+    project.commit(&[("tests/check", "bin/strace")]);
+    project.call(&["doctor"]).expect(2).says(why);
 }

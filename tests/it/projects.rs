@@ -110,12 +110,12 @@ fn an_opened_path_is_found_by_the_name_given_and_below_the_sandboxs_home() {
 fn a_failing_baseline_names_what_it_lacked() {
     let project = Project::quick();
     project.commit(&[
-        (".gitignore", ".env\nsecret\ndist\n"),
-        ("tests/check", "cat secret dist/main; test -f .env || echo RATE is not set; false\n"),
+        (".gitignore", ".env\nrates\ndist\n"),
+        ("tests/check", "cat rates dist/main; test -f .env || echo RATE is not set; false\n"),
     ]);
-    project.sh("echo RATE=2 > .env; touch secret; mkdir dist; touch dist/main");
+    project.sh("echo RATE=2 > .env; touch rates; mkdir dist; touch dist/main");
     let run = project.call(&["doctor"]);
-    run.expect(2).says("repo/.env").says("repo/secret").never_says("repo/dist");
+    run.expect(2).says("repo/.env, which stays outside").says("repo/rates").never_says("repo/dist");
     let sbt = Project::with(&[("build.sbt", ""), ("src/test/scala/ATest.scala", "")]);
     sbt.call(&["doctor"]).expect(2).says("uses sbt").says("target/test-reports");
     let policy =
