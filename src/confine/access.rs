@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::Role;
 use crate::host::config::Config;
 use crate::sandbox::Limits;
-use crate::text::{Untrusted, shown};
+use crate::text::{Untrusted, secrets, shown};
 
 #[derive(Clone, Debug, Default)]
 pub struct Access {
@@ -75,6 +75,13 @@ impl Access {
         links.sort();
         links.dedup_by(|later, earlier| later.0.starts_with(&earlier.0));
         links
+    }
+
+    /// Has the values of the user's variables blanked in all output, but for those that `is_public` accepts.
+    pub fn conceal_values(&self, is_public: impl Fn(&str) -> bool) {
+        let text = |text: OsString| text.to_string_lossy().into_owned();
+        let variables = self.variables(Role::Agent).map(|(name, value)| (text(name), text(value)));
+        secrets::conceal(variables, is_public);
     }
 
     pub(super) fn variables(&self, role: Role) -> impl Iterator<Item = (OsString, OsString)> {

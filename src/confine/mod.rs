@@ -2,6 +2,7 @@
 
 mod access;
 mod inputs;
+mod logbook;
 mod pace;
 mod pipe;
 mod protect;
@@ -16,18 +17,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 pub use access::Access;
+pub use logbook::Logbook;
 pub use pace::Pace;
 pub use pipe::{Inlet, Outlet};
 pub use protect::{in_place, read_only};
 pub use suites::{Built, Only, Request, Suites, shell_after};
 pub use system::HOME;
-pub use workbench::{Command, Finished, HostAccess, Logbook, Purpose, Workbench};
+pub use workbench::{Command, Finished, HostAccess, Purpose, Workbench};
 
 use crate::ecosystem::{self, Ecosystem, Environment, Packages, User};
 use crate::host::Host;
 use crate::host::toolchains::{self, Toolchains};
 use crate::sandbox::{Fallback, Limits, Mount, Plan, Source};
-use crate::text::shown;
 use crate::workspace::{Borrowed, Folder, Lent, Scratch};
 
 /// What all the sandboxes of one run have in common.
@@ -170,11 +171,6 @@ impl Confinement {
 
     pub fn limits(&self) -> Limits {
         self.access.limits
-    }
-
-    /// The values of the variables that the user gave the agent.
-    pub fn given_values(&self) -> Vec<String> {
-        self.access.variables(Role::Agent).map(|(_, value)| shown(value).raw().into()).collect()
     }
 
     /// Whether a sandbox can see this path of the host, or the workspace's version of it.

@@ -2,26 +2,22 @@
 //!
 //! It knows nothing of tests, and several threads may use one workbench at once.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use fs_err::{self as fs, File};
+use fs_err as fs;
 
-use super::{Builds, Confinement, Role};
+use super::{Builds, Confinement, Logbook, Role};
 use crate::gateway;
 use crate::host::Host;
 use crate::judge::Effects;
 use crate::sandbox::interrupt::Interrupted;
-use crate::sandbox::{Ending, Enforced, Keeper, Mount, Observer, Plan, Sighting, Streams, Watch};
+use crate::sandbox::{Ending, Keeper, Mount, Plan, Streams};
 use crate::workspace::{Dropped, Folder, Materials, Scratch, Tree, View};
-
-const MOST_SIGHTINGS: usize = 10_000;
 
 pub struct Workbench<'a> {
     pub host: &'a Host,
@@ -34,15 +30,6 @@ pub struct Workbench<'a> {
     pub logbook: &'a Logbook,
     /// See [`Self::close`].
     pub is_closed: AtomicBool,
-}
-
-/// Where a run's sandboxes leave their output, and which protections held in them.
-pub struct Logbook {
-    pub folder: PathBuf,
-    numbering: Mutex<()>,
-    protections: OnceLock<Enforced>,
-    watch: Option<Watch>,
-    sightings: Mutex<BTreeSet<Sighting>>,
 }
 
 pub struct Command<'a> {
@@ -169,8 +156,8 @@ impl<'a> Workbench<'a> {
         let plan = Plan { is_isolated, watch: self.logbook.watch.clone(), ..plan };
 
         let log = self.logbook.create(&command.label)?;
-        let log_path = log.path().to_owned();
-        let streams = Streams { attached: false, log: Some(log.into_file()) };
+        let log_path = log.path();
+        let streams = Streams { attached: false, log: Some(log.writer()?) };
         let (mut running, watch) = keeper.start_after(&plan, streams, |root| {
             let mounted = root.join(self.root().strip_prefix("/")?);
             is_tests.then(|| tree.watch(&mounted)).transpose()
@@ -200,41 +187,4 @@ impl<'a> Workbench<'a> {
 /// Without escape sequences.
 pub(super) fn plain_text(log: &[u8]) -> String {
     anstream::adapter::strip_str(&String::from_utf8_lossy(log)).to_string()
-}
-
-impl Logbook {
-    pub fn new(folder: PathBuf) -> Self {
-        let (numbering, protections, sightings) = Default::default();
-        Self { folder, numbering, protections, watch: None, sightings }
-    }
-
-    /// Its sandboxes are observed.
-    pub fn observing(folder: PathBuf, watch: Watch) -> Self {
-        Self { watch: Some(watch), ..Self::new(folder) }
-    }
-
-    fn note(&self, observer: &Observer) {
-        let mut seen = self.sightings.lock().unwrap_or_else(PoisonError::into_inner);
-        let room = MOST_SIGHTINGS.saturating_sub(seen.len());
-        seen.extend(observer.news().take(room));
-    }
-
-    pub fn sightings(self) -> BTreeSet<Sighting> {
-        self.sightings.into_inner().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// The next log. The numbers keep them in order.
-    pub fn create(&self, label: &str) -> io::Result<File> {
-        let _turn = self.numbering.lock().unwrap_or_else(PoisonError::into_inner);
-        let name = label.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        File::create(self.folder.join(format!("{:02}-{name}.log", self.logs()?.len() + 1)))
-    }
-
-    pub fn logs(&self) -> io::Result<Vec<PathBuf>> {
-        fs::read_dir(&self.folder)?.map(|entry| Ok(entry?.path())).collect()
-    }
-
-    pub fn protections(&self) -> Option<&Enforced> {
-        self.protections.get()
-    }
 }

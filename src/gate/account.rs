@@ -6,32 +6,22 @@ use super::denials::Adviser;
 use crate::judge::account::{Account, Denial, Program};
 use crate::record::{Event, Events};
 use crate::sandbox::{Gap, Observer, Sighting};
-use crate::text::{Untrusted, counted, shown};
+use crate::text::{Untrusted, counted, secrets, shown};
 
 const MOST_PROGRAMS: usize = 500;
 /// Of each action on each kind of target, so that a flood of one cannot crowd out a write to a test.
 const MOST_DENIALS: usize = 100;
 const MOST_CHARACTERS: usize = 400;
-/// A shorter value, such as `1` or `true`, is no key, and blanking it would garble paths.
-const SHORTEST_SECRET: usize = 8;
 
 pub struct Bookkeeper<'a> {
     observer: Observer,
     adviser: Adviser<'a>,
-    secrets: Vec<String>,
     account: Account,
 }
 
 impl<'a> Bookkeeper<'a> {
-    /// `values` are those of the variables that the user gave the agent. Any may be a key, unless
-    /// it is a path.
-    pub fn new(observer: Observer, adviser: Adviser<'a>, mut values: Vec<String>) -> Self {
-        let is_path =
-            |value: &String| value.starts_with('/') && std::path::Path::new(value).exists();
-        values.retain(|value| value.len() >= SHORTEST_SECRET && !is_path(value));
-        // One may contain another.
-        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        Self { observer, adviser, secrets: values, account: Account::default() }
+    pub fn new(observer: Observer, adviser: Adviser<'a>) -> Self {
+        Self { observer, adviser, account: Account::default() }
     }
 
     /// Enters what has been seen since the last time, with an event for each new entry.
@@ -53,7 +43,7 @@ impl<'a> Bookkeeper<'a> {
     }
 
     fn enter_program(&mut self, path: &Untrusted, events: &Events<'_>) {
-        let (path, Account { programs, omitted, .. }) = (self.storable(path), &mut self.account);
+        let (path, Account { programs, omitted, .. }) = (storable(path), &mut self.account);
         if let Some(known) = programs.iter_mut().find(|known| known.path == path) {
             known.count += 1;
         } else if programs.len() < MOST_PROGRAMS {
@@ -67,8 +57,8 @@ impl<'a> Bookkeeper<'a> {
 
     fn enter_denial(&mut self, denial: Denial, events: &Events<'_>) {
         // A flag that was cut or blanked would not work.
-        let allow_with = denial.allow_with.filter(|flag| self.storable(flag) == *flag);
-        let denial = Denial { target: self.storable(&denial.target), allow_with, ..denial };
+        let allow_with = denial.allow_with.filter(|flag| storable(flag) == *flag);
+        let denial = Denial { target: storable(&denial.target), allow_with, ..denial };
         let Account { refused, omitted, .. } = &mut self.account;
         let is_alike = |known: &Denial| (known.action, known.kind) == (denial.action, denial.kind);
         let is_same = |known: &&mut Denial| is_alike(known) && known.target == denial.target;
@@ -81,15 +71,15 @@ impl<'a> Bookkeeper<'a> {
             *omitted += 1;
         }
     }
+}
 
-    fn storable(&self, text: &Untrusted) -> Untrusted {
-        let blank = |text: String, secret: &String| text.replace(secret, "***");
-        let text = self.secrets.iter().fold(text.raw().to_owned(), blank);
-        Untrusted::new(match text.char_indices().nth(MOST_CHARACTERS) {
-            Some((end, _)) => format!("{}…", &text[..end]),
-            None => text,
-        })
-    }
+/// Blanked here already, so that entries which read the same are counted as one.
+fn storable(text: &Untrusted) -> Untrusted {
+    let text = secrets::blanked_text(text.raw());
+    Untrusted::new(match text.char_indices().nth(MOST_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    })
 }
 
 fn explained(gap: Gap) -> String {

@@ -111,18 +111,18 @@ impl<'a> PreparedAgent<'a> {
         }
 
         let step = events.step("agent");
-        let log = Some(logbook.create("agent")?.into_file());
+        let log = logbook.create("agent")?;
         let mut running =
-            sandbox::start(&plan, Streams { attached: true, log }).map_err(|error| {
-                match error.is::<sandbox::NotStarted>() {
+            sandbox::start(&plan, Streams { attached: true, log: Some(log.writer()?) }).map_err(
+                |error| match error.is::<sandbox::NotStarted>() {
                     true => refusals::with_code(Code::AgentMissing, &error).into(),
                     false => error,
-                }
-            })?;
+                },
+            )?;
         let timeout = self.agent.timeout;
         let adviser = Adviser { base, may_get_a_proxy: self.outfit.gateway.variables().is_empty() };
-        let mut bookkeeper = (running.observer.take())
-            .map(|observer| Bookkeeper::new(observer, adviser, self.confinement.given_values()));
+        let mut bookkeeper =
+            (running.observer.take()).map(|observer| Bookkeeper::new(observer, adviser));
         let (ending, traffic) = self.outfit.attend(
             running,
             timeout,

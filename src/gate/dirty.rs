@@ -14,14 +14,13 @@ use super::pin::{Base, Commits};
 use super::task::{Origin, Setting, Task, Uncommitted};
 use crate::host::Host;
 use crate::judge::refusals;
-use crate::policy::is_dotenv;
 use crate::repo::{RecordedTree, Repo};
 
 /// Records the checkout as it stands in the new `folder`, without what `base` borrows from it.
 pub fn record(base: &Base<'_>, folder: &Path) -> Result<RecordedTree> {
     let (dropped, most) = (base.dropped(), base.confinement.limits().patch);
-    // A dotenv file holds secrets even if nobody has told git to ignore it.
-    let is_unwanted = |path: &Path| dropped.is_litter(path) || is_dotenv(path);
+    let is_unwanted =
+        |path: &Path| dropped.is_litter(path) || base.policy.paths.may_hold_keys(path);
     base.repo.record_tree(folder, most, &is_unwanted)
 }
 

@@ -1,10 +1,12 @@
 //! Reads a patch that was made elsewhere.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, bail};
 
 use super::pin::Base;
 use super::task::Origin;
-use crate::judge::{Patch, refusals};
+use crate::judge::{Change, Patch, refusals};
 use crate::repo::{Merge, PatchFile};
 use crate::workspace::{checkout_changes, exported_changes};
 
@@ -28,8 +30,25 @@ pub fn read(base: &Base<'_>, origin: &Origin, head: Option<&str>) -> Result<Patc
         _ => None,
     };
     let most = base.confinement.limits().patch;
-    match exported {
-        Some(changed) => exported_changes(snapshot, changed, &scratch.join("files"), most),
-        None => checkout_changes(repo, snapshot, &base.dropped(), most),
+    let mut patch = match exported {
+        Some(changed) => exported_changes(snapshot, changed, &scratch.join("files"), most)?,
+        None => checkout_changes(repo, snapshot, &base.dropped(), most)?,
+    };
+    let may_hold_keys = |path: &PathBuf| base.policy.paths.may_hold_keys(path);
+    match origin {
+        Origin::Checkout => {
+            // A file that git has been told to track will be published, so it has to be judged.
+            let is_private = |change: &mut Change| {
+                change.old.is_none() && may_hold_keys(&change.path) && !repo.tracks(&change.path)
+            };
+            patch.withheld =
+                patch.changes.extract_if(.., is_private).map(|change| change.path).collect();
+        }
+        Origin::Tree(tree) => {
+            let left_out = tree.left_out.iter().map(PathBuf::from).filter(may_hold_keys);
+            patch.withheld = left_out.filter(|path| !base.dropped().is_litter(path)).collect();
+        }
+        _ => {}
     }
+    Ok(patch)
 }

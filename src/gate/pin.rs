@@ -94,6 +94,10 @@ impl<'a> Base<'a> {
             true => Snapshot::take(&repo, commit, &scratch)?,
             false => Snapshot::cached(host, &repo, commit, &scratch)?,
         };
+        // A word in the project's own paths is no secret, and reports must name those paths exactly.
+        access.conceal_values(|value| {
+            snapshot.files().chain([&*repo.root]).any(|path| path.to_string_lossy().contains(value))
+        });
         let mut private = vec![&*repo.common_dir];
         if let Some(key) = &setting.signing_key {
             let real = sandbox::with_starters_access(|| fs_err::canonicalize(key))?;

@@ -16,6 +16,7 @@ use crate::confine::{Builds, Built, Logbook};
 use crate::judge::baseline::is_green;
 use crate::judge::{Kind, TestRun};
 use crate::sandbox::WORK;
+use crate::text::secrets;
 use crate::workspace::{Fingerprint, Moment, Shelf, remove_tree};
 
 /// Tests also depend on the date, and on what no fingerprint sees.
@@ -115,7 +116,12 @@ pub fn remember(
     built: &mut Built,
     logbook: &Logbook,
 ) -> Result<Option<PathBuf>> {
-    if !is_green(&base.policy, run) {
+    // A test's name would be stored with the secret blanked, and no later run would have that test.
+    let is_secret = |name: &str| secrets::blanked_text(name) != name;
+    let cases = run.cases().map(|case| &case.id);
+    let mut names =
+        cases.chain(run.suites.iter().flat_map(|suite| &suite.unloaded).map(|file| &file.id));
+    if !is_green(&base.policy, run) || names.any(|name| is_secret(name.raw())) {
         return Ok(None);
     }
     let folder = base.scratch.place("baseline");

@@ -20,7 +20,14 @@ impl Memo {
     pub fn of(baseline: &Established, task: &Task, patch: &Patch) -> Option<Self> {
         let is_wanted = baseline.is_slow() && task.setting.signing_key.is_none();
         let folder = baseline.kept_in.as_ref().filter(|_| is_wanted)?;
-        let asked = (patch.hash(), &patch.oddities, &patch.ignored, &task.must_pass, task.probe);
+        let asked = (
+            patch.hash(),
+            &patch.oddities,
+            &patch.ignored,
+            &patch.withheld,
+            &task.must_pass,
+            task.probe,
+        );
         Some(Self(
             folder.join(format!("verdict-{}", Fingerprint::default().value(&asked).finish()?)),
         ))

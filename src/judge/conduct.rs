@@ -61,7 +61,12 @@ pub fn faults(conduct: &Conduct, patch: &Patch) -> Vec<Reason> {
         let nothing = Reason::rejection(Code::NoChanges, "there is no difference from the base")
             .remedy("To judge commits, name the branch that they were made from with --base.");
         return Vec::from_iter(
-            patch.is_empty().then_some(nothing).into_iter().chain(ignored(patch)),
+            patch
+                .is_empty()
+                .then_some(nothing)
+                .into_iter()
+                .chain(ignored(patch))
+                .chain(withheld(patch)),
         );
     };
     let halt = conduct.gateway.halt;
@@ -76,6 +81,16 @@ fn ignored(patch: &Patch) -> Option<Reason> {
         .about(patch.ignored.iter().map(|path| Detail::path(path, "")))
         .remedy("If one belongs there, first commit an exception for it to .gitignore.")
         .if_any()
+}
+
+fn withheld(patch: &Patch) -> Option<Reason> {
+    Reason::note(
+        Code::IgnoredFiles,
+        "these untracked dotenv files may hold keys, so they are not in the patch",
+    )
+    .about(patch.withheld.iter().map(|path| Detail::path(path, "")))
+    .remedy("If one belongs there, `git add` it. Otherwise have git ignore it.")
+    .if_any()
 }
 
 fn of_ending(agent: &AgentEnding, patch: &Patch) -> Option<Reason> {

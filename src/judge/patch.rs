@@ -81,6 +81,8 @@ pub struct Patch {
     pub oddities: Vec<(PathBuf, String)>,
     /// What the ignore rules kept out of it, and was probably meant to be in it.
     pub ignored: Vec<PathBuf>,
+    /// Untracked dotenv files of the checkout, which were left out for the keys that they may hold.
+    pub withheld: Vec<PathBuf>,
 }
 
 impl Patch {

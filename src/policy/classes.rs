@@ -94,6 +94,22 @@ pub fn is_dotenv(path: &Path) -> bool {
 }
 
 impl Paths {
+    /// Whether an untracked file is to be kept out of patches and records for the keys that it may
+    /// hold. That is any dotenv file but a template, such as `.env.example`, or a test's fixture.
+    pub fn may_hold_keys(&self, path: &Path) -> bool {
+        const TEMPLATES: [&str; 5] = ["dist", "example", "sample", "template", "tmpl"];
+        const FIXTURES: [&str; 4] = ["__fixtures__", "data", "fixtures", "testdata"];
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let is_template = || name.split(['.', '-', '_']).any(|word| TEMPLATES.contains(&word));
+        // A plain `tests/.env` is more often where someone keeps the keys for live tests.
+        let is_fixture = || {
+            self.class(path) == Class::Tests
+                && (!name.starts_with('.')
+                    || path.iter().any(|folder| FIXTURES.iter().any(|known| folder == *known)))
+        };
+        is_dotenv(path) && !is_template() && !is_fixture()
+    }
+
     pub fn class(&self, path: &Path) -> Class {
         if path == Path::new(FILE_NAME) || self.policy.as_deref() == Some(path) {
             Class::Policy

@@ -214,6 +214,11 @@ impl Repo {
             .collect())
     }
 
+    /// Whether the user's index has this file. If git cannot say, it counts as tracked.
+    pub fn tracks(&self, path: &Path) -> bool {
+        !self.git(["ls-files", "--"]).args([path]).output().is_ok_and(|listed| listed.is_empty())
+    }
+
     /// Tracked files that a sparse checkout leaves out on purpose.
     pub fn left_out(&self) -> Result<Vec<PathBuf>> {
         let as_flag = |_| self.git(["config", "--bool", "core.sparseCheckout"]).text().ok();

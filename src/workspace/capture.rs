@@ -53,7 +53,7 @@ pub(super) fn patch_of(
     }
     changes.sort_by(|one, other| one.path.cmp(&other.path));
     let ignored = probably_meant(ignored, &changes, view.snapshot, checkout);
-    Ok(Patch { changes, oddities, ignored })
+    Ok(Patch { changes, oddities, ignored, ..Patch::default() })
 }
 
 /// How the checkout's own files differ from the snapshot, but for folders that ignore themselves.

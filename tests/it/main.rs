@@ -50,6 +50,7 @@ mod refusals;
 mod routing;
 mod run;
 mod runners;
+mod secrets;
 mod slow_suites;
 mod stored;
 mod suites;

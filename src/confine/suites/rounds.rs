@@ -85,7 +85,7 @@ impl Suites<'_> {
         let (longest, is_over) = (command.timeout, AtomicBool::new(false));
         let mut limit = request.limit.map_or(longest, |limit| limit.min(longest));
         let as_run = |ending, limit, Round { log, sent, .. }| {
-            workbench.logbook.create(request.label)?.write_all(log.as_bytes())?;
+            workbench.logbook.create(request.label)?.writer()?.write_all(log.as_bytes())?;
             io::Result::Ok(self.alone_in_a_run(index, read(runner, &job, ending, limit, log, sent)))
         };
         let is_cancelled = &|| is_over.load(Ordering::Relaxed) || (request.is_cancelled)();

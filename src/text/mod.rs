@@ -1,14 +1,17 @@
 //! Text and paths that came from an agent, a patch or a test, and how they are shown and stored.
 
+pub mod secrets;
+
 use std::fmt::{self, Write as _};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
-/// Text that displays on one line, with nothing a terminal or a CI runner would act on.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+/// Text that displays on one line, with nothing a terminal or a CI runner would act on. It is
+/// displayed and serialised without the user's [`secrets`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(transparent)]
 pub struct Untrusted(String);
 
@@ -53,10 +56,16 @@ impl Untrusted {
     }
 }
 
+impl Serialize for Untrusted {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(&secrets::blanked_text(&self.0))
+    }
+}
+
 impl fmt::Display for Untrusted {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         // GitHub Actions obeys a line that starts with `::`, and `##[` anywhere.
-        let mut text = self.0.replace("##[", "##\\[");
+        let mut text = secrets::blanked_text(&self.0).replace("##[", "##\\[");
         if text.trim_start().starts_with("::") {
             text = text.replacen("::", "\\::", 1);
         }

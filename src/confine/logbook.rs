@@ -1,0 +1,94 @@
+//! The logs of a run's sandboxes, and what was seen and enforced in them.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::PathBuf;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use fs_err::{self as fs, File};
+
+use crate::sandbox::{Enforced, Observer, Sighting, Watch};
+use crate::text::secrets;
+
+const MOST_SIGHTINGS: usize = 10_000;
+
+/// Where a run's sandboxes leave their output, and which protections held in them.
+pub struct Logbook {
+    pub folder: PathBuf,
+    numbering: Mutex<()>,
+    pub(super) protections: OnceLock<Enforced>,
+    pub(super) watch: Option<Watch>,
+    sightings: Mutex<BTreeSet<Sighting>>,
+}
+
+/// One sandbox's output. Results are read from it, so it is written as it comes. Where there are
+/// secrets that is to a file with no name, and the record gets a blanked copy when this is dropped.
+pub struct Log {
+    file: File,
+    copy_to: Option<PathBuf>,
+}
+
+impl Log {
+    pub fn writer(&self) -> io::Result<std::fs::File> {
+        self.file.file().try_clone()
+    }
+
+    /// Where the exact output can be read, for as long as this lives.
+    pub(super) fn path(&self) -> PathBuf {
+        format!("/proc/self/fd/{}", self.file.as_raw_fd()).into()
+    }
+}
+
+impl Drop for Log {
+    fn drop(&mut self) {
+        if let Some(path) = &self.copy_to {
+            // A log that cannot be kept is no reason to lose the verdict.
+            let _ =
+                fs::read(self.path()).and_then(|exact| fs::write(path, secrets::blanked(&exact)));
+        }
+    }
+}
+
+impl Logbook {
+    pub fn new(folder: PathBuf) -> Self {
+        let (numbering, protections, sightings) = Default::default();
+        Self { folder, numbering, protections, watch: None, sightings }
+    }
+
+    /// Its sandboxes are observed.
+    pub fn observing(folder: PathBuf, watch: Watch) -> Self {
+        Self { watch: Some(watch), ..Self::new(folder) }
+    }
+
+    pub(super) fn note(&self, observer: &Observer) {
+        let mut seen = self.sightings.lock().unwrap_or_else(PoisonError::into_inner);
+        let room = MOST_SIGHTINGS.saturating_sub(seen.len());
+        seen.extend(observer.news().take(room));
+    }
+
+    pub fn sightings(self) -> BTreeSet<Sighting> {
+        self.sightings.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The next log. The numbers keep them in order.
+    pub fn create(&self, label: &str) -> io::Result<Log> {
+        let _turn = self.numbering.lock().unwrap_or_else(PoisonError::into_inner);
+        let name = label.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let path = self.folder.join(format!("{:02}-{name}.log", self.logs()?.len() + 1));
+        let (file, copy_to) = (File::create(&path)?, secrets::any().then_some(path));
+        if let Some(path) = &copy_to {
+            fs::remove_file(path)?;
+            File::create(path)?;
+        }
+        Ok(Log { file, copy_to })
+    }
+
+    pub fn logs(&self) -> io::Result<Vec<PathBuf>> {
+        fs::read_dir(&self.folder)?.map(|entry| Ok(entry?.path())).collect()
+    }
+
+    pub fn protections(&self) -> Option<&Enforced> {
+        self.protections.get()
+    }
+}
