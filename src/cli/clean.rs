@@ -45,7 +45,12 @@ pub fn main(arguments: &Arguments) -> Result<u8> {
         .filter(|record| !record.is_running() && is_chosen(record))
         .collect();
     let removed = counted(chosen.len(), "run");
+    let waiting = match chosen.iter().filter(|record| record.is_waiting()).count() {
+        0 => String::new(),
+        count => format!(" {} had a patch that was never applied.", counted(count, "run")),
+    };
     chosen.into_iter().try_for_each(Record::remove)?;
+    Store::of(&host).remove_unused_objects();
     let hint = if repo.is_none() && !arguments.all {
         " Outside a repository, only --all removes runs."
     } else {
@@ -63,7 +68,7 @@ pub fn main(arguments: &Arguments) -> Result<u8> {
         clear(Shelf::snapshots(&host, &scratch), repo.as_ref().map(|repo| &*repo.common_dir));
     let baselines = clear(Shelf::baselines(&host, &scratch), repo.as_ref().map(|repo| &*repo.root));
     Screen::errors().say(format!(
-        "Removed {removed} and {abandoned}, and from the cache {} and {}.{hint}",
+        "Removed {removed} and {abandoned}, and from the cache {} and {}.{waiting}{hint}",
         counted(snapshots, "snapshot"),
         counted(baselines, "baseline")
     ));

@@ -89,7 +89,13 @@ fn pin<'a>(host: &'a Host, task: &Task, journal: &mut Journal<'_>) -> Result<Pin
         base.hide_commits_after(&commits.base)?;
     }
     // Not before, since the earlier run's record may be among those that go.
-    store.prune(Config::load(host)?.records)?;
+    if let Some(waiting) = store.prune(journal.record()?, Config::load(host)?.records)? {
+        events.notice(&format!(
+            "{} kept beyond the store's limits, with a patch that waits for review or to be applied. \
+             See `invigil list --all`; `invigil clean` removes runs.",
+            crate::text::counted(waiting, "run")
+        ));
+    }
     let pinned = &base.snapshot.commit;
     journal.report.uncommitted = (*pinned != commits.base).then(|| pinned.clone());
     journal.report.mode = Some(base.policy.mode);

@@ -5,6 +5,7 @@ mod diff;
 mod events;
 mod journal;
 mod patches;
+mod pruning;
 mod report;
 mod store;
 mod test_edits;

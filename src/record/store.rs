@@ -1,6 +1,5 @@
 //! The records of past runs, one folder each.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -8,16 +7,15 @@ use fs_err::{self as fs, File};
 use serde::{Deserialize, Serialize};
 
 use super::{Report, SCHEMA, json, now, read_json, write_atomically};
-use crate::host::config::Retention;
 use crate::host::{Host, create_private};
 use crate::judge::{Authorisation, Patch};
 use crate::text::{Untrusted, path_hash, shown};
-use crate::workspace::{remove_tree, walk};
+use crate::workspace::remove_tree;
 
 const BENCHMARK_MARK: &str = "benchmark";
 
 pub struct Store {
-    root: PathBuf,
+    pub(super) root: PathBuf,
 }
 
 pub struct Record {
@@ -68,39 +66,6 @@ impl Store {
             .collect()
     }
 
-    /// Removes the oldest runs beyond what may be kept, and any that was killed before it had a report.
-    pub fn prune(&self, keep: Retention) -> Result<()> {
-        let guard = File::open(self.root.join("runs"))?;
-        guard.lock()?;
-        let written = |record: &Record| {
-            fs::metadata(record.folder.join("report.json")).and_then(|found| found.modified()).ok()
-        };
-        let mut records: Vec<_> =
-            self.all().into_iter().map(|record| (written(&record), record)).collect();
-        records.sort_by_key(|(time, _)| std::cmp::Reverse(*time));
-        // A benchmark's runs have an allowance of their own, so that they push out none of the user's.
-        let mut totals = [(0, 0); 2];
-        for (time, record) in records {
-            let (runs, size) =
-                &mut totals[usize::from(record.folder.join(BENCHMARK_MARK).exists())];
-            (*runs, *size) = (*runs + 1, *size + record.size());
-            let is_spare = time.is_none() || *runs > keep.max_runs || *size > keep.max_size.0;
-            if is_spare && !record.is_running() && !self.is_being_applied(&record) {
-                record.remove()?;
-            }
-        }
-        Ok(())
-    }
-
-    fn is_being_applied(&self, record: &Record) -> bool {
-        let files = fs::read_dir(&self.root).into_iter().flatten().flatten();
-        let mut markers =
-            files.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"applying-"));
-        markers.any(|marker| {
-            fs::read(marker.path()).is_ok_and(|text| text.starts_with(record.id.as_bytes()))
-        })
-    }
-
     /// By its id, or the start of it.
     pub fn find(&self, id: &str) -> Result<Record> {
         let mut found: Vec<Record> = self
@@ -122,8 +87,7 @@ impl Store {
 
     /// The run that was started last in this checkout, apart from a benchmark's.
     pub fn last(&self, checkout: &Path) -> Result<Record> {
-        let own =
-            self.all().into_iter().filter(|record| !record.folder.join(BENCHMARK_MARK).exists());
+        let own = self.all().into_iter().filter(|record| !record.is_a_benchmarks());
         let started = own.filter_map(|record| {
             let report = record.report().ok()?;
             (report.repository == Some(shown(checkout))).then_some((report.started, record))
@@ -145,6 +109,7 @@ impl Record {
     }
 
     pub fn save_report(&self, report: &Report) -> Result<()> {
+        let _ = fs::remove_file(self.folder.join(super::pruning::WAITING_MARK));
         write_atomically(&self.folder.join("report.json"), &json(report)?)
             .with_context(|| format!("cannot write the record in {}", shown(&self.folder)))
     }
@@ -164,25 +129,12 @@ impl Record {
         logs
     }
 
-    /// Counted once, when the run is over, so that pruning stays quick.
-    fn size(&self) -> u64 {
-        let note = self.folder.join("size");
-        if let Some(size) = fs::read_to_string(&note).ok().and_then(|text| text.parse().ok()) {
-            return size;
-        }
-        let (is_over, mut size) = (!self.is_running(), 0);
-        let _ = walk(&self.folder, |_, found| {
-            size += found.blocks() * 512;
-            Ok(true)
-        });
-        if is_over {
-            let _ = fs::write(note, size.to_string());
-        }
-        size
-    }
-
     pub fn mark_as_a_benchmarks(&self) -> Result<()> {
         Ok(fs::write(self.folder.join(BENCHMARK_MARK), "")?)
+    }
+
+    pub(super) fn is_a_benchmarks(&self) -> bool {
+        self.folder.join(BENCHMARK_MARK).exists()
     }
 
     /// Where the uncommitted work that the run began from is kept.

@@ -45,6 +45,11 @@ impl RecordedTree {
         Ok(Self { folder: fs::canonicalize(folder)?, ..tree })
     }
 
+    /// Where a tree that is kept in `folder` has its git objects.
+    pub fn objects_in(folder: &Path) -> PathBuf {
+        folder.join(OBJECTS)
+    }
+
     pub fn copy_to(&self, folder: &Path) -> Result<Self> {
         let mut pending = vec![PathBuf::new()];
         while let Some(below) = pending.pop() {

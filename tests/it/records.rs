@@ -90,12 +90,53 @@ fn the_oldest_records_go_when_the_store_is_full() {
         "../home/.config/invigil/config.toml",
         "[records]\nmax_runs = 3\nmax_size = \"1M\"\n",
     );
-    let ids: Vec<String> = (0..4).map(|_| project.run(&["--no-apply"], EDIT).id().into()).collect();
+    let waiting = project.run(&["--no-apply"], EDIT);
+    let ids: Vec<String> = (0..4).map(|_| project.run(&[], "false").id().into()).collect();
     project.call(&["list"]).never_says(&ids[0]).says(&ids[1]).says(&ids[3]);
-    let large = project.run(&["--no-apply"], &format!("head -c 2000000 /dev/zero; {EDIT}"));
+    let large = project.run(&[], "head -c 2000000 /dev/zero");
     project.call(&["list"]).says(large.id());
-    project.run(&["--no-apply"], EDIT);
+    project.run(&[], "false");
     project.call(&["list"]).never_says(large.id());
+
+    // The oldest of all was kept for its patch, and goes like any other once that is applied.
+    project.call(&["apply", waiting.id()]).expect(0);
+    for _ in 0..3 {
+        project.check(&[]).expect(0);
+    }
+    project.call(&["list"]).never_says(waiting.id());
+}
+
+#[test]
+fn patches_that_wait_are_kept_beyond_the_limit_and_the_user_is_told() {
+    let project = Project::quick();
+    project.write("../home/.config/invigil/config.toml", "[records]\nmax_runs = 1\n");
+    let first = project.run(&["--mode=auto"], "echo requests > requirements.txt");
+    project.run(&["--no-apply"], EDIT).never_says("kept beyond");
+    project.run(&["--no-apply"], EDIT).says("2 runs kept beyond the store's limits");
+    project.call(&["approve", first.expect(3).id()]).expect(0);
+    project.call(&["apply", first.id()]).expect(0);
+    project.call(&["clean"]).says("2 runs had a patch that was never applied");
+}
+
+#[test]
+fn an_untracked_file_that_many_runs_begin_from_is_stored_once() {
+    let project = Project::quick();
+    project.write("../home/.config/invigil/config.toml", "[records]\nmax_size = \"3M\"\n");
+    let stored = || project.sh("du -sm ../state | cut -f1").trim().parse::<u32>().unwrap();
+    let fill = "head -c 2200000 /dev/urandom > dump";
+    project.sh(fill);
+    let ids = [(); 4].map(|()| project.run(&["--dirty"], EDIT).expect(0).id().to_owned());
+    assert_eq!(stored(), 3);
+    project.check(&["--run", &ids[0]]).expect(0);
+
+    // What is shared still counts, and goes with the last record that needs it.
+    project.sh("$INVIGIL clean");
+    assert_eq!(stored(), 1);
+    for _ in 0..2 {
+        project.sh(fill);
+        project.run(&["--dirty"], EDIT).expect(0);
+    }
+    assert_eq!(stored(), 3);
 }
 
 #[test]
