@@ -74,8 +74,8 @@ fn mutants_and_hollowed_functions_get_no_forwarded_port_and_prove_nothing_by_its
 
 /// The project's test calls `drop(1)`, which writes to a socket and to a pipe in the folder `run`.
 /// `check` is a script that judges a refactor of `drop`, which the comparison calls with other numbers.
-fn made_up_calls_reach_nothing(check: impl Fn(&Project, &str)) {
-    let project = Project::with(&[]);
+fn made_up_calls_reach_nothing(check: impl Fn(&mut Project, &str)) {
+    let mut project = Project::with(&[]);
     let (folder, pipe) = (project.outside("run"), project.outside("run/pipe"));
     project.sh("mkdir -p ../run/mounted; echo 1 > ../run/data; mkfifo -m 666 ../run/pipe");
     let listener = UnixListener::bind(folder.join("socket")).unwrap();
@@ -100,7 +100,7 @@ def drop(number: int):
     // The difference shows that made-up calls ran, and could read the folder's ordinary files.
     project.write("store.py", &source.replace("number +", "min(number, 1) +"));
 
-    check(&project, &folder.display().to_string());
+    check(&mut project, &folder.display().to_string());
     service.heard_only("1");
     piped.write_all(b"end\n").unwrap();
     let lines = BufReader::new(piped).lines().map(Result::unwrap);
@@ -114,6 +114,16 @@ fn the_comparison_reaches_no_socket_or_pipe_in_a_folder_that_is_opened() {
     made_up_calls_reach_nothing(|project, folder| {
         project.check(&["--read", folder]).expect(3).because("behaviour-changed");
     });
+}
+
+#[test]
+fn the_comparison_reaches_no_socket_or_pipe_without_root_either() {
+    if is_root() {
+        made_up_calls_reach_nothing(|project, folder| {
+            project.become_user(4242);
+            project.check(&["--read", folder]).expect(3).because("behaviour-changed");
+        });
+    }
 }
 
 #[test]
