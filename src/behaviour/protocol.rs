@@ -8,13 +8,13 @@
 //! each [`Request`] in order with one [`Answer`], written at once and not buffered:
 //!
 //! ```text
-//! {"id":7,"call":{"function":"src/fee.py:fee","args":[{"t":"int","v":"1069","width":"any"}],"named":[]}}
+//! {"id":7,"call":{"function":"src/fee.py:fee","args":[{"t":"int","v":"1069","width":"any"}],"named":[]},"seed":0}
 //! {"id":7,"outcome":"returned","value":{"t":"int","v":"31"},"after":[{"t":"int","v":"1069"}]}
 //! ```
 //!
 //! It builds the receiver and the arguments anew for each call, and keeps all other state, so that
 //! what leaks from one call to the next shows. It sets nothing that says "under test". It should
-//! seed the language's random numbers before each call, where it can.
+//! seed the language's random numbers from the request's `seed` before each call, where it can.
 //!
 //! It need not survive anything. If it ends, or is silent for too long, the gate takes that as the
 //! outcome of the first call without an answer, kills it, and starts another. Where it can end a
@@ -51,6 +51,8 @@ pub const MOST_CAPTURED: usize = 200;
 pub struct Request<'a> {
     pub id: u64,
     pub call: &'a Call,
+    /// For the language's random numbers. It is 0 except where the gate asks whether they matter.
+    pub seed: u64,
 }
 
 #[derive(Deserialize)]

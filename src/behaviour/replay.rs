@@ -65,10 +65,10 @@ pub fn suspects(pair: &mut Pair<'_>, captured: &[&(Call, Vec<Outcome>)]) -> Resu
     pair.new.refresh()?;
     let (forward, old) = (pair.new.ask(&calls)?, pair.ask_old(&calls)?);
     found.retain(|(index, suspect)| agree(&forward[*index].seen.outcome, &suspect.outside.outcome));
-    // An answer that varies by itself, as the order of a map does, says nothing about the runner.
+    // An answer that varies by itself, with a map's order or a random number, says nothing about the runner.
     let mut steady = Vec::new();
     for (index, suspect) in found {
-        let again = pair.new.ask(&vec![suspect.call.clone(); REPEATS])?;
+        let again = pair.new.ask_with_varied_seeds(&vec![suspect.call.clone(); REPEATS])?;
         if again.iter().all(|reply| agree(&reply.seen.outcome, &suspect.outside.outcome)) {
             steady.push((index, suspect));
         }
@@ -96,7 +96,7 @@ impl Suspect {
 
     /// `control` is what the base's tests saw of the old code.
     pub fn has_noticed(&self, control: &Calls, is_plain: bool, of_tests: &[Value]) -> bool {
-        // An answer that a plain test spells out in full cannot be a clock's or a die's.
+        // If a plain test has this result as a literal, it is neither a time nor random.
         let is_unspelt = |value: &Value| {
             matches!(value, Value::Int { .. } | Value::Float { .. } | Value::Text { .. })
                 && !of_tests.iter().any(|literal| super::compare::same(literal, value))

@@ -51,6 +51,7 @@ pub struct Session<'scope> {
     state: State,
     pub round: u64,
     next_id: u64,
+    varies_seed: bool,
     /// Every probe that was reached, on loading too.
     pub hits: BTreeSet<usize>,
     pub failure: Option<Failure>,
@@ -148,6 +149,7 @@ impl<'scope> Session<'scope> {
             state: State::Ended,
             round: 0,
             next_id: 0,
+            varies_seed: false,
             hits: BTreeSet::new(),
             failure: None,
         };
@@ -280,11 +282,20 @@ impl<'scope> Session<'scope> {
         Ok(replies)
     }
 
+    /// Like [`Session::ask`], but each call draws other random numbers.
+    pub fn ask_with_varied_seeds(&mut self, calls: &[Call]) -> Result<Vec<Reply>> {
+        self.varies_seed = true;
+        let replies = self.ask(calls);
+        self.varies_seed = false;
+        replies
+    }
+
     /// Sends as many as fit, and returns their ids.
     fn send(&mut self, calls: &[Call]) -> Result<VecDeque<u64>> {
         let (mut bytes, mut ids) = (Vec::new(), VecDeque::new());
         for call in calls {
-            let line = serde_json::to_vec(&Request { id: self.next_id, call })?;
+            let seed = if self.varies_seed { self.next_id } else { 0 };
+            let line = serde_json::to_vec(&Request { id: self.next_id, call, seed })?;
             if bytes.len() + line.len() > WINDOW {
                 break;
             }

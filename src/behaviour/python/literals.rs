@@ -20,7 +20,7 @@ pub fn scalar(node: Node<'_>) -> Option<Value> {
         "float" => digits().parse().ok().map(Value::float),
         "string" if !node.has_token("interpolation") => Some(Value::text(text(node))),
         "string_content" if node.parent()?.has_token("interpolation") => {
-            Some(Value::text(node.text()))
+            Some(Value::text(unescaped(node.text(), node.parent()?)))
         }
         _ => None,
     }
@@ -31,27 +31,36 @@ fn prefix(string: Node<'_>) -> String {
 }
 
 pub fn text(string: Node<'_>) -> String {
-    let written: String = string.find(&["string_content"]).map(Node::text).collect();
-    if prefix(string).contains('r') {
-        return written;
+    unescaped(&string.find(&["string_content"]).map(Node::text).collect::<String>(), string)
+}
+
+/// What `written`, a fixed part of `string`, stands for. `\N{name}` stays as it is.
+fn unescaped(written: &str, string: Node<'_>) -> String {
+    let prefix = prefix(string);
+    if prefix.contains('r') {
+        return written.to_owned();
     }
-    let (mut out, mut rest) = (String::new(), written.as_str());
+    let (mut out, mut rest) = (String::new(), written);
     while let Some((plain, escape)) = rest.split_once('\\') {
-        let code = |end: usize| {
-            Some((char::from_u32(u32::from_str_radix(escape.get(1..end)?, 16).ok()?)?, end))
+        out.push_str(plain);
+        if let Some(next_line) = escape.strip_prefix('\n').or(escape.strip_prefix("\r\n")) {
+            rest = next_line;
+            continue;
+        }
+        let code = |start: usize, end: usize, radix| {
+            Some((char::from_u32(u32::from_str_radix(escape.get(start..end)?, radix).ok()?)?, end))
         };
-        let read = match escape.chars().next() {
-            Some('n') => Some(('\n', 1)),
-            Some('r') => Some(('\r', 1)),
-            Some('t') => Some(('\t', 1)),
-            Some('0') if escape.starts_with("033") => Some(('\x1b', 3)),
-            Some(mark @ ('\\' | '\'' | '"')) => Some((mark, 1)),
-            Some('x') => code(3),
-            Some('u') => code(5),
-            _ => None,
-        };
+        let read = escape.chars().next().and_then(|mark| match mark {
+            '\\' | '\'' | '"' => Some((mark, 1)),
+            '0'..='7' => code(0, escape.chars().take(3).take_while(|c| c.is_digit(8)).count(), 8),
+            'x' => code(1, 3, 16),
+            'u' if !prefix.contains('b') => code(1, 5, 16),
+            'U' if !prefix.contains('b') => code(1, 9, 16),
+            // These letters stand for the control characters from 7 on.
+            _ => "abtnvfr".find(mark).map(|index| (char::from(7 + index as u8), 1)),
+        });
         let (meaning, length) = read.unwrap_or(('\\', 0));
-        out.extend(plain.chars().chain([meaning]));
+        out.push(meaning);
         rest = &escape[length..];
     }
     out + rest
@@ -67,7 +76,7 @@ pub fn constant(node: Node<'_>, depth: usize) -> Option<Value> {
         "none" => Value::null(),
         "true" | "false" => Value::Bool { v: node.kind() == "true" },
         "string" if prefix(node).contains('b') => {
-            Value::Bytes { kind: String::new(), v: text(node).into() }
+            Value::Bytes { kind: String::new(), v: text(node).chars().map(|c| c as u8).collect() }
         }
         "unary_operator" if node.text().starts_with('-') => match inner(node.field("argument")?)? {
             Value::Int { v, width } => Value::int(-v, width),

@@ -200,6 +200,17 @@ pub fn test(calls: &[Call], seen: &Observation, job: &Job<'_>) -> String {
     )
 }
 
+/// Whether Python's `==` may fail between this value and a copy of it.
+fn defeats_equality(part: &Value) -> bool {
+    match part {
+        Value::Record { .. } | Value::Opaque { .. } => true,
+        Value::Seq { kind, .. } => kind == "iterator",
+        Value::Float { v } => v.0.is_nan(),
+        Value::Made { by, .. } => bare(&by.function) == "Decimal" && arguments(by).contains("NaN"),
+        _ => false,
+    }
+}
+
 /// Assertions that `subject` is as it was observed.
 fn checks(subject: &str, seen: &Value) -> Vec<String> {
     let each = |subject: &str, items: &[Value]| -> Vec<String> {
@@ -209,11 +220,8 @@ fn checks(subject: &str, seen: &Value) -> Vec<String> {
             .flat_map(|(at, item)| checks(&format!("{subject}[{at}]"), item))
             .collect()
     };
-    let has_objects = |items: &[Value]| {
-        items.iter().any(|item| {
-            item.holds(&|part| matches!(part, Value::Record { .. } | Value::Opaque { .. }))
-        })
-    };
+    let needs_own_check = |whole: &Value| whole.holds(&defeats_equality);
+    let length = |count: usize| vec![format!("assert len({subject}) == {count}")];
     match seen {
         Value::Null { .. } | Value::Bool { .. } => {
             vec![format!("assert {subject} is {}", value(seen))]
@@ -237,12 +245,29 @@ fn checks(subject: &str, seen: &Value) -> Vec<String> {
             } else {
                 format!("[item for _, item in zip(range(100), {subject})]")
             };
-            [vec![format!("items = {taken}")], checks("items", &Value::seq("", items.clone()))]
+            // An iterator inside another must not take the outer one's variable.
+            let outer = subject.split(['[', '.']).next().filter(|name| name.starts_with("items"));
+            let name = outer.map_or("items".to_owned(), |outer| format!("{outer}_inner"));
+            [vec![format!("{name} = {taken}")], checks(&name, &Value::seq("", items.clone()))]
                 .concat()
         }
-        Value::Seq { items, .. } if has_objects(items) => {
-            [vec![format!("assert len({subject}) == {}", items.len())], each(subject, items)]
-                .concat()
+        Value::Seq { items, .. } if needs_own_check(seen) => {
+            [length(items.len()), each(subject, items)].concat()
+        }
+        Value::Map { entries, .. } if needs_own_check(seen) => {
+            let entries_checks = entries
+                .iter()
+                .filter(|(key, _)| !needs_own_check(key))
+                .flat_map(|(key, entry)| checks(&format!("{subject}[{}]", value(key)), entry));
+            length(entries.len()).into_iter().chain(entries_checks).collect()
+        }
+        Value::Set { items, .. } if needs_own_check(seen) => {
+            let plain = items.iter().filter(|item| !needs_own_check(item));
+            let members = plain.map(|item| format!("assert {} in {subject}", value(item)));
+            length(items.len()).into_iter().chain(members).collect()
+        }
+        Value::Made { .. } if needs_own_check(seen) => {
+            vec![format!("assert repr({subject}) == repr({})", value(seen))]
         }
         _ => vec![format!("assert {subject} == {}", value(seen))],
     }

@@ -31,7 +31,7 @@ func Serve() {
 		var asked request
 		must(requests.Decode(&asked))
 		underWay.Store(count)
-		rand.Seed(1)
+		rand.Seed(1 + asked.Seed)
 		line, err := json.Marshal(answer{asked.ID, observe(asked.Call, printed)})
 		underWay.Store(0)
 		if err != nil || len(line) >= longestLine {

@@ -47,6 +47,7 @@ type call struct {
 type request struct {
 	ID   uint64 `json:"id"`
 	Call call   `json:"call"`
+	Seed int64  `json:"seed"`
 }
 
 type observation struct {

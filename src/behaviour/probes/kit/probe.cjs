@@ -1,20 +1,61 @@
 // The body of a function. `load` is the probed file's `require`, if it has one.
 const DEPTH = 3;
 const seen = new Set();
-let fs;
-let mutant = -1;
+const SWITCH = "/run/invigil/switch/mutant";
+const HITS = "/run/invigil/hits";
+
+// Calls `use` with Node's own file functions and an open file. It throws, and calls no stub, if a
+// test has replaced one of those functions. It throws too under a mock of the whole file system.
+function withFile(path, flags, use) {
+  // A runner's mock of the whole module is given out by `require` alone.
+  const fs = process.getBuiltinModule ? process.getBuiltinModule("fs") : load("fs");
+  const [open, read, write, close] = ["openSync", "readvSync", "writeSync", "closeSync"].map((name) => {
+    const found = fs[name][Symbol.for("graceful-fs.previous")] || fs[name];
+    const source = Function.prototype.toString.call(found);
+    if (!source.startsWith(`function ${name}(`) || !/\bbinding\.|\[native code\]/.test(source)) throw new Error(name);
+    return found;
+  });
+  const file = open(path, flags);
+  try {
+    return use(file, { read, write });
+  } finally {
+    close(file);
+  }
+}
+
+function hasRealFiles() {
+  try {
+    return withFile("/proc/self/stat", 0, () => true);
+  } catch {
+    return false;
+  }
+}
+
+// The slow way round a test's stubs: a shell, started below `child_process`, which may be stubbed too.
+function shell(script) {
+  const args = ["/bin/sh", "-c", script];
+  if (process.versions.bun) return String(globalThis.Bun.spawnSync(args).stdout);
+  const stdio = [{ type: "ignore" }, { type: "pipe", writable: true }, { type: "ignore" }];
+  return String(process.binding("spawn_sync").spawn({ file: args[0], args, stdio }).output[1]);
+}
+
+function readSwitch() {
+  if (!hasRealFiles()) return shell(`read -r number <${SWITCH}; echo "$number"`);
+  const digits = new Uint8Array(32);
+  const count = withFile(SWITCH, 0, (file, { read }) => read(file, [digits], 0));
+  return String.fromCharCode(...digits.subarray(0, count));
+}
+
+let mutant = NaN;
 try {
-  // A runner's mock of `fs` is given out by `require` alone.
-  fs = process.getBuiltinModule ? process.getBuiltinModule("fs") : load("fs");
-  mutant = Number(fs.readFileSync("/run/invigil/switch/mutant", "utf8"));
+  mutant = parseInt(readSwitch(), 10);
 } catch {}
 
 function report(number) {
   seen.add(number);
   try {
-    const pipe = fs.openSync("/run/invigil/hits", 1);
-    fs.writeSync(pipe, number + "\n");
-    fs.closeSync(pipe);
+    if (hasRealFiles()) withFile(HITS, 1, (pipe, { write }) => write(pipe, number + "\n"));
+    else shell(`[ -p ${HITS} ] && echo ${number} >${HITS}`);
   } catch {}
 }
 

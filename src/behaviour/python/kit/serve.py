@@ -25,7 +25,7 @@ FILES = {ROOT + entry.rpartition(":")[0] for entry in JOB["entries"]}
 PROCESS = os.getpid()
 
 # Bound now, because the project's code may replace them.
-_loads, _dumps, _write = json.loads, json.dumps, os.write
+_loads, _dumps, _write, _seed = json.loads, json.dumps, os.write, random.seed
 lines_run: set[tuple[str, int]] = set()
 
 
@@ -125,7 +125,6 @@ def afterwards(it: object) -> Plain:
 
 
 def observe(call: Plain) -> Plain:
-    random.seed(0)
     make, inputs = prepared(call)
     printed, known = Printed(), len(lines_run)
     sys.stdout = io.TextIOWrapper(printed, "utf-8", "replace", write_through=True)
@@ -181,6 +180,7 @@ def main() -> None:
         _write(answers, b"ready\n")
         for line in calls:
             request = _loads(line)
+            _seed(request["seed"])
             text = _dumps({"id": request["id"], **answer(request["call"])})
             if len(text) > LONGEST_LINE:
                 text = _dumps(
