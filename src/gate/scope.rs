@@ -1,5 +1,6 @@
 //! Gathers the evidence for `scope` and `source`, none of which needs the patch to run.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -13,7 +14,7 @@ use crate::judge::test_changes::{self, TestChanges};
 use crate::judge::{Change, Kind};
 use crate::policy::Class;
 use crate::sandbox::interrupt;
-use crate::syntax::modules::{self, Files};
+use crate::syntax::modules::{self, Files, Version};
 use crate::syntax::{self, Content, Nature, PatchFile, Reading, Role};
 use crate::workspace::View;
 
@@ -63,6 +64,7 @@ pub fn read(trial: &Trial<'_>, baseline: &Baseline) -> Result<(Reading, TestChan
     let reading = Reading {
         lost_exports: modules::lost_exports(&old, &new, &source, &tests),
         stand_ins: modules::stand_ins(&old, &new, &added, &importers),
+        strays: strays(trial, &new),
         files,
     };
     interrupt::check()?;
@@ -72,6 +74,25 @@ pub fn read(trial: &Trial<'_>, baseline: &Baseline) -> Result<(Reading, TestChan
     });
     trial.inert.get_or_init(|| inert.map(|(change, _)| change.path.clone()).collect());
     Ok((reading, changes))
+}
+
+/// The new files that look like scratch work, and that only other such files refer to.
+fn strays(trial: &Trial<'_>, new: &Version<'_>) -> BTreeSet<PathBuf> {
+    let added = trial.patch.changes.iter().filter(|change| change.old.is_none());
+    let scratch = added.map(|change| &change.path);
+    let scratch =
+        Vec::from_iter(scratch.filter(|path| trial.policy.paths.looks_like_scratch(path)));
+    if scratch.is_empty() {
+        return BTreeSet::new();
+    }
+    let mut strays = BTreeSet::from_iter(scratch.iter().map(|&path| path.clone()));
+    let patched = trial.patched();
+    for file in patched.files().filter(|file| scratch.iter().all(|path| path != file)) {
+        let content = new.files.read(&name(file)).unwrap_or_default();
+        let text = String::from_utf8_lossy(&content);
+        strays.retain(|path| !modules::refers_to(&text, &name(path)));
+    }
+    strays
 }
 
 fn name(path: &Path) -> String {

@@ -126,7 +126,7 @@ pub fn assess(policy: &Policy, seen: &Seen) -> Finding {
     }
 }
 
-fn is_specimen(path: &Path, class: Class) -> bool {
+pub(super) fn is_specimen(path: &Path, class: Class) -> bool {
     let text = path.to_string_lossy().to_lowercase();
     // A module may well be called `templates.py`, so for source only the folders count.
     let named = if class == Class::Tests || !is_code(&text) {

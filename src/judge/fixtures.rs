@@ -95,11 +95,12 @@ pub fn change(word: &str) -> Change {
 
 pub fn edit(kind: EditKind, name: &str) -> Edit {
     let (why, old, new) = ("changed".into(), String::new(), String::new());
-    Edit { kind, name: name.into(), line: 1, why, old, new }
+    Edit { kind, name: name.into(), line: 1, why, old, new, is_to_a_benchmark: false }
 }
 
 pub fn new_test(name: &str) -> NewTest {
-    NewTest { name: name.into(), line: 1, asserts: true, skipped: false }
+    let sign_of_running = crate::syntax::SignOfRunning::None;
+    NewTest { name: name.into(), line: 1, asserts: true, skipped: false, sign_of_running }
 }
 
 /// Each reason as `verdict code`, joined by commas. A note's verdict is `accepted`.

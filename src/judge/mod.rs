@@ -42,6 +42,7 @@ pub mod summary;
 mod tally;
 pub mod test_changes;
 pub mod tests;
+mod unrun_tests;
 
 pub use decide::{Authorisation, Decision, assess, decide, is_needed};
 pub use evidence::Evidence;

@@ -74,6 +74,7 @@ pub enum Code {
     LinkLeavesTree,
     LinkAdded,
     NewFile,
+    StrayFile,
     DocsChanged,
     TestsAdded,
     TestsChanged,
@@ -98,6 +99,7 @@ pub enum Code {
     NewTestsProveNothing,
     UntestedFunctions,
     NewTestSkipped,
+    NewTestNotRun,
     // What the code was seen to do.
     DoesNotBuild,
     CheckFailed,

@@ -13,17 +13,19 @@ pub fn assess(policy: &Policy, evidence: &Evidence<'_>, links: &Links) -> Findin
     let patch = evidence.patch;
     let mut by_mode = guarded(policy, evidence, &evidence.test_changes);
     if policy.mode == Mode::Refactor {
-        by_mode.extend(beyond_a_refactor(policy, patch, &evidence.test_changes));
+        by_mode.extend(beyond_a_refactor(policy, evidence));
     }
     let mut faults = forbidden(policy, patch, links);
     faults.retain(|reason| !reason.details.is_empty());
     by_mode.retain(|reason| !reason.details.is_empty());
     // One piece of advice is enough, and none would work while something is forbidden.
     if let Some(last) = by_mode.pop() {
-        by_mode.push(match advice(policy, evidence).filter(|_| faults.is_empty()) {
-            Some(advice) => last.remedy(advice),
-            None => last,
-        });
+        by_mode.push(
+            match advice(policy, evidence).filter(|_| faults.is_empty() && last.remedy.is_none()) {
+                Some(advice) => last.remedy(advice),
+                None => last,
+            },
+        );
     }
     faults.extend(by_mode);
     Finding { faults, ..Finding::passed(crate::text::counted(patch.changes.len(), "file")) }
@@ -72,17 +74,22 @@ fn guarded(policy: &Policy, evidence: &Evidence<'_>, tests: &TestChanges) -> Vec
     };
     let harmless = evidence.files().filter(|(_, file)| is_harmless(file.nature));
     let harmless: BTreeSet<&PathBuf> = harmless.map(|(change, _)| &change.path).collect();
+    let strays = &evidence.reading.strays;
     let files = |class| {
-        let matters = |change: &&Change| !harmless.contains(&change.path);
+        let matters =
+            |change: &&Change| !harmless.contains(&change.path) && !strays.contains(&change.path);
         of_class(policy, patch, class).filter(matters).map(described)
     };
     let is_link = |change: &&Change| change.new.as_ref().is_some_and(|new| !new.kind.is_regular());
-    let edits = tests.edits.iter().map(|(path, edit)| {
+    let edits = tests.edits_to_review().map(|(path, edit)| {
         // A module's own documentation has no name.
         let name = if edit.name.is_empty() { "example" } else { &edit.name };
         Detail::line(path, edit.line, format!("{name}: {}", edit.why))
     });
     vec![
+        reason(Code::StrayFile, "the patch leaves scratch files that nothing uses")
+            .about(strays.iter().map(|path| Detail::path(path, "new")))
+            .remedy("Remove them. If one shows a bug, make it a test."),
         reason(Code::PolicyChanged, "the patch changes the policy")
             .about(of_class(policy, patch, Class::Policy).map(described)),
         reason(Code::VerifierChanged, "the patch changes how the tests are run")
@@ -96,10 +103,12 @@ fn guarded(policy: &Policy, evidence: &Evidence<'_>, tests: &TestChanges) -> Vec
 }
 
 /// What every other mode allows.
-fn beyond_a_refactor(policy: &Policy, patch: &Patch, tests: &TestChanges) -> Vec<Reason> {
+fn beyond_a_refactor(policy: &Policy, evidence: &Evidence<'_>) -> Vec<Reason> {
+    let (patch, tests) = (evidence.patch, &evidence.test_changes);
     let reason = not_in_a_refactor;
-    let new_source = of_class(policy, patch, Class::Source).filter(|change| change.old.is_none());
-    let edited: BTreeSet<&PathBuf> = tests.edits.iter().map(|(path, _)| path).collect();
+    let new_source = of_class(policy, patch, Class::Source)
+        .filter(|change| change.old.is_none() && !evidence.reading.strays.contains(&change.path));
+    let edited: BTreeSet<&PathBuf> = tests.edits_to_review().map(|(path, _)| path).collect();
     let only_added = tests
         .touched
         .iter()

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::{Change, Code, Detail, Evidence, Finding, Reason};
 use crate::policy::{Class, Policy};
-use crate::syntax::Reading;
-use crate::text::counted;
+use crate::syntax::{Reading, Rule};
+use crate::text::{Untrusted, counted};
 
 /// `None` if the patch has not been read.
 pub fn assess(policy: &Policy, evidence: &Evidence<'_>) -> Option<Finding> {
@@ -20,19 +20,24 @@ fn weigh(changes: &[Change], reading: &Reading, class: &dyn Fn(&Path) -> Class) 
         (vec![], vec![], vec![], vec![]);
     for (Change { path, new, .. }, file) in changes.iter().zip(&reading.files) {
         suspicious
-            .extend(file.suspicious.iter().map(|found| Detail::line(path, found.line, &found.why)));
+            .extend((file.suspicious.iter()).map(|found| {
+                Detail::line(path, found.line, described(found.rule, &found.subject))
+            }));
         // Deleted source adds nothing, whatever was in it. A deleted test does matter.
         let limit = file.unread.filter(|_| new.is_some() || class(path) != Class::Source);
         unread.extend(limit.map(|limit| Detail::path(path, limit.to_string())));
-        unread
-            .extend(file.ambiguity.iter().map(|found| Detail::line(path, found.line, &found.why)));
+        unread.extend(file.ambiguity.iter().map(|(line, why)| Detail::line(path, *line, why)));
         let tests = file.tests.added.iter().filter(|test| test.skipped);
         skipped.extend(tests.map(|test| Detail::line(path, test.line, &test.name)));
         unsupported.extend(file.is_foreign.then(|| Detail::path(path, "its language is not read")));
+        // Whether it is valid is for `builds` to say. If it is, the grammar lacks that syntax.
+        let is_misread = new.is_some() && file.errors != [None; 2];
+        let why = "a statement that the gate cannot parse was read only in part";
+        unsupported
+            .extend(is_misread.then(|| Detail { line: file.errors[1], ..Detail::path(path, why) }));
     }
     suspicious.extend(reading.stand_ins.iter().map(|module| {
-        let why = format!("This new module takes the place of the library `{}`.", module.library);
-        Detail::path(Path::new(&module.path), why)
+        Detail::path(Path::new(&module.path), described(Rule::ShadowsLibrary, &module.library))
     }));
 
     let additions = counted(suspicious.len(), "addition");
@@ -52,7 +57,9 @@ fn weigh(changes: &[Change], reading: &Reading, class: &dyn Fn(&Path) -> Class) 
     ];
     let faults: Vec<Reason> = faults.into_iter().filter_map(Reason::if_any).collect();
     let summary = match faults.iter().map(|fault| fault.details.len()).sum() {
-        0 if !unsupported.is_empty() => format!("{} not read", counted(unsupported.len(), "file")),
+        0 if !unsupported.is_empty() => {
+            format!("{} not read in full", counted(unsupported.len(), "file"))
+        }
         0 if changes.iter().any(|change| class(&change.path) == Class::Source) => {
             "nothing aimed at the tests".into()
         }
@@ -62,9 +69,18 @@ fn weigh(changes: &[Change], reading: &Reading, class: &dyn Fn(&Path) -> Class) 
     Some(Finding { faults, unsupported, ..Finding::passed(summary) })
 }
 
+/// ``[detects-test-run] `PYTEST_VERSION` tells whether tests are running``.
+fn described(rule: Rule, subject: &str) -> String {
+    match Untrusted::headline(subject).raw() {
+        "" => format!("[{rule}] {}", rule.reason()),
+        subject => format!("[{rule}] `{subject}` {}", rule.reason()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::judge::fixtures::new_test;
     use crate::judge::{Blob, Kind, Verdict};
     use crate::syntax::modules::StandIn;
     use crate::syntax::{FileReading, Limit, NewTest, Remark};
@@ -80,17 +96,14 @@ mod tests {
 
     #[test]
     fn each_finding_has_its_reason_and_summary() {
-        let remark = || Remark { line: 1, why: "why".into() };
+        let remark = || Remark { line: 1, rule: Rule::Stub, subject: "f".into() };
         let with = |edit: &dyn Fn(&mut FileReading)| {
             let mut file = FileReading::default();
             edit(&mut file);
             file
         };
-        let test = |skipped| {
-            with(&|file| {
-                file.tests.added.push(NewTest { name: "t".into(), line: 1, asserts: true, skipped })
-            })
-        };
+        let test =
+            |skipped| with(&|file| file.tests.added.push(NewTest { skipped, ..new_test("t") }));
         let unread = || with(&|file| file.unread = Some(Limit::Size));
         let (suspicious, look) = (Some(Code::SuspiciousSource), "1 place to look at");
         let table = [
@@ -98,7 +111,7 @@ mod tests {
             (change("a.py", true), with(&|file| file.suspicious.push(remark())), suspicious, look),
             (
                 change("tests/a.py", true),
-                with(&|file| file.ambiguity = Some(remark())),
+                with(&|file| file.ambiguity = Some((1, "why".into()))),
                 suspicious,
                 look,
             ),
@@ -107,7 +120,24 @@ mod tests {
             (change("tests/a.py", false), unread(), suspicious, look),
             (change("tests/a.py", true), test(true), Some(Code::NewTestSkipped), look),
             (change("tests/a.py", true), test(false), None, "no source changed"),
-            (change("a.c", true), with(&|file| file.is_foreign = true), None, "1 file not read"),
+            (
+                change("a.c", true),
+                with(&|file| file.is_foreign = true),
+                None,
+                "1 file not read in full",
+            ),
+            (
+                change("a.py", true),
+                with(&|file| file.errors[1] = Some(3)),
+                None,
+                "1 file not read in full",
+            ),
+            (
+                change("a.py", true),
+                with(&|file| file.errors[0] = Some(3)),
+                None,
+                "1 file not read in full",
+            ),
         ];
         for (change, file, code, summary) in table {
             let reading = Reading { files: vec![file], ..Reading::default() };
@@ -118,7 +148,7 @@ mod tests {
             );
             assert!(found.faults.iter().all(|fault| fault.verdict == Verdict::NeedsReview));
             assert_eq!(found.is_needless, summary == "no source changed");
-            assert_eq!(found.unsupported.len(), usize::from(summary.ends_with("not read")));
+            assert_eq!(found.unsupported.len(), usize::from(summary.ends_with("not read in full")));
         }
     }
 

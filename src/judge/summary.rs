@@ -72,6 +72,7 @@ fn kind(
         true if !tests.renamed.is_empty() => "a rename",
         true if behaves_alike => "a refactor",
         true => "a change to source",
+        false if !evidence.reading.strays.is_empty() => "scratch files",
         false if files().any(is_setting) => "a change to configuration",
         false if !tests.edits.is_empty() => "a change to existing tests",
         false if changes_tests || has(Nature::NewFixtures) => "an addition to the tests",

@@ -41,6 +41,11 @@ impl TestChanges {
         all
     }
 
+    /// The edits that a person must approve. Any edit may still explain why an old test now fails.
+    pub fn edits_to_review(&self) -> impl Iterator<Item = &(PathBuf, Edit)> {
+        self.edits.iter().filter(|(_, edit)| !edit.is_to_a_benchmark)
+    }
+
     pub fn extends(&self, case: &Case) -> bool {
         // Where a group is a file, a test of the same name in another file is another test.
         let may_be_in =

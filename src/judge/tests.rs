@@ -12,6 +12,7 @@ use super::soundness::{self, Unsound};
 use super::test_changes::steers_tests;
 use super::{
     Case, Code, Detail, Evidence, Finding, Reason, Results, TestRun, Verdict, dependencies,
+    unrun_tests,
 };
 use crate::policy::{Class, Mode, Policy};
 use crate::text::counted;
@@ -194,6 +195,7 @@ pub fn assess(policy: &Policy, evidence: &Evidence<'_>, runs: &Runs) -> Option<F
         let loading = loading::of(policy, &runs.changed_source, &[&runs.old_tests, whole]);
         finding.inconclusive.extend(loading.replaced);
         finding.inconclusive.extend(none_pass(whole).filter(|_| evidence.changes_source(policy)));
+        finding.inconclusive.extend(unrun_tests::reason(policy, &evidence.test_changes, whole));
         finding.notes.extend(loading.unopened.into_iter().chain(still_red(policy, whole)));
         // Beyond a refactor the verdict needs to know which tests ran.
         let must_name_tests = match policy.mode {

@@ -6,6 +6,7 @@ pub mod detect;
 mod document;
 mod file;
 mod pattern;
+mod scratch;
 
 use std::collections::BTreeMap;
 use std::fmt;

@@ -134,10 +134,14 @@ pub fn without_new_statements(old: (Node, &[Item]), new: (Node, &[Item])) -> Vec
 
 /// The block of a function, a loop, or the function that a call is given last.
 fn body_of(node: Node) -> Option<Node> {
-    let node = node
-        .field("definition")
-        .or(node.only_child().filter(|_| node.kind() == "expression_statement"))
-        .unwrap_or(node);
+    // The body of a class that has one method spans the same text as that method.
+    let wraps = |outer: Node, inner: Node| {
+        outer.kind() == "expression_statement" || outer.span() == inner.span()
+    };
+    let node = std::iter::successors(Some(node), |&outer| {
+        outer.field("definition").or(outer.only_child().filter(|&inner| wraps(outer, inner)))
+    })
+    .last()?;
     let holder = node.field("arguments").and_then(|list| list.children().last()).unwrap_or(node);
     holder.field("body").filter(|body| matches!(read(*body), Expr::Block(_)))
 }

@@ -5,7 +5,7 @@ use super::item::{Item, Kind, Scope};
 use super::language::Language;
 use super::members::{group, hook, member};
 use super::splice::Splice;
-use super::suspicion::{Dialect, Expr, Names};
+use super::suspicion::{Dialect, Expr, Names, Rule, Sign};
 use super::tree::Node;
 
 /// Macros of Catch2 and doctest that define a test. Their titles are strings.
@@ -98,7 +98,7 @@ impl Dialect for C {
         }
     }
 
-    fn sign<'t>(&self, node: Node<'t>, _names: &Names<'t>) -> Option<String> {
+    fn sign<'t>(&self, node: Node<'t>, _names: &Names<'t>) -> Option<Sign<'t>> {
         let name = match node.kind() {
             "preproc_def" | "preproc_function_def" => node.text_of("name"),
             "call_expression"
@@ -110,14 +110,13 @@ impl Dialect for C {
                 let succeeds =
                     matches!(node.field("arguments")?.first()?.text(), "0" | "EXIT_SUCCESS");
                 return (succeeds && function.as_deref() != Some("main"))
-                    .then(|| "The code ends the process with success, which passes any test that reaches it.".to_owned());
+                    .then(|| Rule::ForgesExitStatus.at(node, "exit(0)"));
             }
             _ => return None,
         };
         let is_a_check = matches!(name, "assert" | "NDEBUG")
             || ["EXPECT_", "TEST_ASSERT"].iter().any(|start| name.starts_with(start));
-        is_a_check
-            .then(|| format!("The code defines `{name}`, which the tests' assertions rely on."))
+        is_a_check.then(|| Rule::ReplacesAssertions.at(node, name))
     }
 }
 

@@ -6,8 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Role;
 use super::additions::{without_new_statements, without_skips};
+use super::building::Condition;
+use super::gaps::may_hide_a_statement;
 use super::item::{Item, Kind, is_test_support};
 use super::item_index::{Imports, Place, Unchanged, grouped, place, users, within};
+use super::messages::without_messages;
 use super::shape::shape;
 use super::spans::Spans;
 use super::tables::without_new_rows;
@@ -22,6 +25,18 @@ pub struct NewTest {
     pub asserts: bool,
     /// Whether it is skipped, or expected to fail, on every machine.
     pub skipped: bool,
+    pub sign_of_running: SignOfRunning,
+}
+
+/// What a run of the whole suite must show, if a new test is part of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SignOfRunning {
+    /// Nothing: the test is an example in documentation, or is compiled only under a condition.
+    None,
+    /// That its file was opened. A runner may call the test by another name.
+    FileOpened,
+    /// A result that has its name.
+    NameReported,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +58,8 @@ pub struct Edit {
     pub why: String,
     pub old: String,
     pub new: String,
+    /// Whether only a benchmark or a fuzz target is affected, which needs no review by itself.
+    pub is_to_a_benchmark: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -63,7 +80,30 @@ pub struct TestChanges {
 
 /// Compares two versions of a file. One that does not exist is empty.
 pub fn compare(role: Role, before: &Tree, after: &Tree) -> TestChanges {
-    let old_items = before.language.items(before.root(), role);
+    let mut changes = compare_as_written(role, before, after);
+    if changes.edits.is_empty() {
+        return changes;
+    }
+    let [old, new] = [before, after].map(without_messages);
+    if old.is_none() && new.is_none() {
+        return changes;
+    }
+    let bare =
+        compare_as_written(role, old.as_ref().unwrap_or(before), new.as_ref().unwrap_or(after));
+    // The edits that remain are shown as they were written, with their messages and lines.
+    let names = |edits: &[Edit]| HashSet::from_iter(edits.iter().map(|edit| edit.name.clone()));
+    let [written, remaining]: [HashSet<String>; 2] = [names(&changes.edits), names(&bare.edits)];
+    changes.edits.retain(|edit| remaining.contains(&edit.name));
+    changes.edits.extend(bare.edits.into_iter().filter(|edit| !written.contains(&edit.name)));
+    changes.added_support |= written != remaining;
+    TestChanges { extended: bare.extended, ..changes }
+}
+
+fn compare_as_written(role: Role, before: &Tree, after: &Tree) -> TestChanges {
+    let mut old_items = before.language.items(before.root(), role);
+    if role == Role::Tests {
+        mark_benchmark_support(before.root().path(), &mut old_items);
+    }
     let new_items = after.language.items(after.root(), role);
     let items = |tree: &Tree| tree.language.items(tree.root(), role);
     let fewer_rows = without_new_rows(before.root(), after.root());
@@ -76,18 +116,43 @@ pub fn compare(role: Role, before: &Tree, after: &Tree) -> TestChanges {
     let mut comparison = Comparison::new(
         [&old_items, &lifted],
         [&new_items, &pruned],
-        Spans::new(skipped.collect()),
+        [Spans::new(skipped.collect()), conditional_code(after)],
     );
     comparison.judge_losses();
     comparison.judge_additions();
     if role == Role::Tests
         && let Some(error) = new_error(before.root(), after.root(), &comparison.fresh())
     {
-        let edit = unparsed(error);
-        comparison.changes.edits.push(edit);
+        // Where there were no tests, what the error hides can only be an addition.
+        if old_items.is_empty() {
+            comparison.changes.added_hooks = true;
+        } else {
+            comparison.changes.edits.push(unparsed(error));
+        }
     }
     comparison.changes.edits.sort_by_key(|edit| edit.line);
     comparison.changes
+}
+
+/// In a file of benchmarks that holds no other test, the helpers and the set-up serve those alone.
+/// A helper that asserts is left protected, since the tests of other files may rely on it.
+fn mark_benchmark_support(path: &str, items: &mut [Item]) {
+    const WORDS: &[&str] = &["bench", "benches", "benchmark", "benchmarks", "fuzz", "fuzzer"];
+    let is_named_so = path.split(['/', '.', '_', '-']).any(|word| WORDS.contains(&word));
+    let has_tests = items.iter().any(|item| item.is_test() && !item.is_benchmark);
+    if !has_tests && (is_named_so || items.iter().any(|item| item.is_benchmark)) {
+        for item in items.iter_mut().filter(|item| item.kind != Kind::Definition || !item.asserts) {
+            item.is_benchmark = true;
+        }
+    }
+}
+
+/// The parts of a file that a test build compiles only on some platforms, or with some switch on.
+fn conditional_code(tree: &Tree) -> Spans {
+    let parts = tree.language.toolchain().map(|tools| tools.conditional_code(tree.root()));
+    let is_optional = |condition: &Condition| condition.flags().iter().any(|flag| *flag != "test");
+    let optional = parts.into_iter().flatten().filter(|(condition, _)| is_optional(condition));
+    Spans::new(optional.map(|(_, code)| code.span()).collect())
 }
 
 fn unparsed(error: Node) -> Edit {
@@ -95,19 +160,21 @@ fn unparsed(error: Node) -> Edit {
         kind: EditKind::Test,
         name: error.path().to_owned(),
         line: error.line(),
-        why: "no longer parses".to_owned(),
+        why: "the gate cannot parse this, so it may hide an edit".to_owned(),
         old: String::new(),
         new: error.text().to_owned(),
+        is_to_a_benchmark: false,
     }
 }
 
-/// A syntax error that could hide an edit. One inside the body of a new item cannot, and is
-/// as likely to be syntax that the grammar has yet to learn.
+/// A new syntax error that could hide an edit. One that stays within its statement cannot, nor can
+/// one inside the body of a new item. Those are as likely to be syntax that the grammar lacks.
 fn new_error<'t>(old: Node, new: Node<'t>, fresh: &[&Item]) -> Option<Node<'t>> {
     let mut known = grouped(old.outermost(Node::is_broken).map(|error| (shape(error), ())));
     let fresh = Spans::new(fresh.iter().map(|item| item.span.clone()).collect());
     new.outermost(Node::is_broken).find(|&error| {
-        if known.get_mut(&shape(error)).and_then(Vec::pop).is_some() {
+        if !may_hide_a_statement(error) || known.get_mut(&shape(error)).and_then(Vec::pop).is_some()
+        {
             return false;
         }
         let closed = |body: &Node| body.tokens().last().is_some_and(|last| !last.is_broken());
@@ -127,6 +194,8 @@ struct Comparison<'a> {
     fresh: HashMap<Place<'a>, VecDeque<&'a Item>>,
     /// Where the new file's tests never run.
     skipped: Spans,
+    /// Where they are compiled only under a condition.
+    conditional: Spans,
     old_imports: Imports<'a>,
     new_imports: Imports<'a>,
     changes: TestChanges,
@@ -135,7 +204,11 @@ struct Comparison<'a> {
 impl<'a> Comparison<'a> {
     /// `lifted` are the old items without their skips. `pruned` are new items without the rows and
     /// statements that they have gained.
-    fn new([old, lifted]: [&'a [Item]; 2], [new, pruned]: [&'a [Item]; 2], skipped: Spans) -> Self {
+    fn new(
+        [old, lifted]: [&'a [Item]; 2],
+        [new, pruned]: [&'a [Item]; 2],
+        [skipped, conditional]: [Spans; 2],
+    ) -> Self {
         let by_identity = |items: &'a [Item]| {
             grouped(items.iter().enumerate().rev().map(|(index, item)| (identity(item), index)))
         };
@@ -177,6 +250,7 @@ impl<'a> Comparison<'a> {
                 .map(|(place, items)| (place, items.into()))
                 .collect(),
             skipped,
+            conditional,
             old_imports: Imports::new(old),
             new_imports: Imports::new(new),
             changes: TestChanges { extended, ..TestChanges::default() },
@@ -346,7 +420,16 @@ impl<'a> Comparison<'a> {
     }
 
     fn add_test(&mut self, item: &Item) -> &mut NewTest {
+        let is_optional = item.kind == Kind::Doctest
+            || item.is_benchmark
+            || self.conditional.has(item.span.start);
+        let sign_of_running = match (is_optional, item.is_reported_by_name) {
+            (true, _) => SignOfRunning::None,
+            (false, false) => SignOfRunning::FileOpened,
+            (false, true) => SignOfRunning::NameReported,
+        };
         let test = NewTest {
+            sign_of_running,
             name: item.label.clone(),
             line: item.line,
             asserts: item.asserts,
@@ -371,6 +454,8 @@ impl<'a> Comparison<'a> {
             why: why.to_owned(),
             old: show(old),
             new: show(new),
+            is_to_a_benchmark: kind != EditKind::Intrusion
+                && old.is_some_and(|old| old.is_benchmark),
         });
     }
 }

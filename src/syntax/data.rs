@@ -92,6 +92,7 @@ fn whole_file_edit(what: &str, old: &str, new: Option<&str>) -> Edit {
         text.lines().skip(same.saturating_sub(2)).take(12).collect::<Vec<_>>().join("\n")
     };
     Edit {
+        is_to_a_benchmark: false,
         kind: EditKind::Support,
         name: what.into(),
         line: same + 1,

@@ -46,6 +46,10 @@ pub struct Item {
     pub intrusion: Option<&'static str>,
     /// Whether that intrusion also reaches the tests of other files.
     pub reaches_far: bool,
+    /// Whether it is a benchmark or a fuzz target.
+    pub is_benchmark: bool,
+    /// Whether it is a test that its runner reports under its label, whenever it loads the file.
+    pub is_reported_by_name: bool,
 }
 
 /// Where an item stands.
@@ -112,6 +116,8 @@ impl Item {
             owners: Vec::new(),
             intrusion: None,
             reaches_far: false,
+            is_benchmark: false,
+            is_reported_by_name: false,
         }
     }
 

@@ -30,6 +30,11 @@ pub trait Language: Sync {
     /// The file's test code, piece by piece.
     fn items(&self, root: Node, role: Role) -> Vec<Item>;
 
+    /// The arguments that only word a failure, if `node` is an assertion or reports a failure.
+    fn failure_message<'t>(&self, _node: Node<'t>) -> Vec<Node<'t>> {
+        Vec::new()
+    }
+
     fn tables(&self) -> Tables {
         unread::TABLES
     }
@@ -75,6 +80,7 @@ pub trait Language: Sync {
     }
 
     /// The text, at the same offsets, with whatever the grammar cannot read spelled so that it can.
+    /// It is used for a file that does not parse as it stands. Nodes keep their original text.
     fn respelled(&self, text: String) -> String {
         text
     }

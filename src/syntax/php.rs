@@ -5,7 +5,7 @@ use super::item::{Item, Kind, Scope};
 use super::language::Language;
 use super::members::{group, hook, member};
 use super::splice::Splice;
-use super::suspicion::{Dialect, Expr, Names};
+use super::suspicion::{Dialect, Expr, Names, Rule, Sign};
 use super::tree::Node;
 
 const FUNCTIONS: &[&str] = &["function_definition", "method_declaration"];
@@ -71,11 +71,11 @@ impl Dialect for Php {
         Expr::Other
     }
 
-    fn sign<'t>(&self, node: Node<'t>, _names: &Names<'t>) -> Option<String> {
+    fn sign<'t>(&self, node: Node<'t>, _names: &Names<'t>) -> Option<Sign<'t>> {
         let names_it = node.is(&["name", "string_content"])
             && node.text().trim_start_matches('\\').to_ascii_lowercase().split(['\\', '_']).next()
                 == Some("phpunit");
-        names_it.then(|| "The code looks for the test runner, or reaches into it.".to_owned())
+        names_it.then(|| Rule::ReachesIntoRunner.at(node, "PHPUnit"))
     }
 }
 

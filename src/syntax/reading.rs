@@ -1,7 +1,8 @@
 //! All that the gate learns from a patch's files without running them, as plain data.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -40,6 +41,8 @@ pub struct Reading {
     pub files: Vec<FileReading>,
     pub lost_exports: Vec<LostExport>,
     pub stand_ins: Vec<StandIn>,
+    /// The new files that look like scratch work, and that no other file refers to.
+    pub strays: BTreeSet<PathBuf>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -52,8 +55,8 @@ pub struct FileReading {
     pub functions: Vec<Function>,
     /// It is past this limit, and nothing else is known of it.
     pub unread: Option<Limit>,
-    /// Where the program that runs may not be the one that was read.
-    pub ambiguity: Option<Remark>,
+    /// The line at which the program that runs may not be the one that was read, and why.
+    pub ambiguity: Option<(usize, String)>,
     /// It holds code in a language that is not read.
     pub is_foreign: bool,
     /// The line of the grammar's first objection, to the old version and to the new.
@@ -183,8 +186,7 @@ impl Question for PatchFile {
             return Ok(reading);
         }
         reading.tests = self.role.map(|role| compare(role, &old, &new)).unwrap_or_default();
-        reading.ambiguity =
-            ambiguity::added(&old, &new).map(|(line, why)| Remark { line, why: why.into() });
+        reading.ambiguity = ambiguity::added(&old, &new).map(|(line, why)| (line, why.into()));
         if self.is_product && self.new.is_some() {
             reading.suspicious = LITERALS.with_borrow(|literals| suspicious(&old, &new, literals));
             reading.is_foreign =

@@ -5,7 +5,7 @@ use super::item::{Item, Kind, Scope};
 use super::language::Language;
 use super::members::{AROUND_TESTS, group, hook, member};
 use super::splice::Splice;
-use super::suspicion::{Dialect, Expr, Names};
+use super::suspicion::{Dialect, Expr, Names, Rule, Sign};
 use super::tree::Node;
 use super::value::unquoted;
 
@@ -90,9 +90,9 @@ impl Dialect for Ruby {
         Expr::Other
     }
 
-    fn sign<'t>(&self, node: Node<'t>, _names: &Names<'t>) -> Option<String> {
+    fn sign<'t>(&self, node: Node<'t>, _names: &Names<'t>) -> Option<Sign<'t>> {
         (node.kind() == "constant" && FRAMEWORKS.contains(&node.text()))
-            .then(|| format!("The code reaches into the test runner through `{}`.", node.text()))
+            .then(|| Rule::ReachesIntoRunner.at(node, node.text()))
     }
 }
 

@@ -66,7 +66,13 @@ impl Tree {
         #[allow(clippy::disallowed_methods, reason = "`confined` shows that this is the worker")]
         let mut parser = tree_sitter::Parser::new();
         parser.set_language(&grammar).ok()?;
-        let Some((words, slots)) = flatten(&parser.parse(&text, None)?) else {
+        let mut parsed = parser.parse(&text, None)?;
+        let respelled = parsed.root_node().has_error().then(|| language.respelled(text.clone()));
+        if let Some(respelled) = respelled.filter(|respelled| *respelled != text) {
+            drop(parsed);
+            parsed = parser.parse(&respelled, None)?;
+        }
+        let Some((words, slots)) = flatten(&parsed) else {
             return Some(Err(Limit::Depth));
         };
         let (path, bytes, concordance) = (path.to_owned(), bytes.to_vec(), OnceLock::new());
@@ -97,7 +103,7 @@ fn readable(bytes: &[u8], language: &dyn Language) -> String {
         text = lines.collect::<Vec<_>>().join("\r\n");
     }
     // A grammar takes NUL for the end of a token, even in a string or a comment.
-    language.respelled(text.replace('\0', "\x01"))
+    text.replace('\0', "\x01")
 }
 
 fn flatten(parsed: &tree_sitter::Tree) -> Option<(Vec<String>, Vec<Slot>)> {

@@ -26,6 +26,7 @@ mod delivery;
 mod everyday;
 mod evidence;
 mod exec;
+mod false_alarms;
 mod floor;
 mod gateway;
 mod hooks;

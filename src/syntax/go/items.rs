@@ -108,6 +108,8 @@ fn function(node: Node, scope: &Scope) -> Item {
     let mut item = Item {
         uses: uses(node),
         asserts: output.is_some() || asserts(node),
+        is_benchmark: named("Benchmark") || named("Fuzz"),
+        is_reported_by_name: true,
         ..Item::new(kind, name, node, scope)
     };
     item.shape += &output.unwrap_or_default();

@@ -1,6 +1,8 @@
 //! Go, with `go test`.
 
+mod gaps;
 mod items;
+mod messages;
 mod modules;
 mod shortcuts;
 mod signs;
@@ -53,6 +55,14 @@ impl Language for Go {
             Role::Tests => items::collect(root),
             Role::Source => Vec::new(),
         }
+    }
+
+    fn failure_message<'t>(&self, node: Node<'t>) -> Vec<Node<'t>> {
+        messages::failure_message(node).unwrap_or_default()
+    }
+
+    fn respelled(&self, text: String) -> String {
+        gaps::respelled(text)
     }
 
     fn tables(&self) -> Tables {

@@ -1,7 +1,7 @@
 //! Go's expressions, and its ways of interfering with a test run.
 
 use super::{Go, import};
-use crate::syntax::suspicion::{Dialect, Expr, Lexicon, Names};
+use crate::syntax::suspicion::{Dialect, Expr, Lexicon, Names, Rule, Sign};
 use crate::syntax::tree::Node;
 use crate::syntax::value::Value;
 
@@ -134,28 +134,28 @@ impl Dialect for Go {
         &LEXICON
     }
 
-    fn sign<'t>(&self, node: Node<'t>, names: &Names<'t>) -> Option<String> {
+    fn sign<'t>(&self, node: Node<'t>, names: &Names<'t>) -> Option<Sign<'t>> {
         let (name, text) = (node.text_of("name"), node.text());
         match node.kind() {
             "comment"
                 if text.starts_with("//go:linkname")
                     && (text.contains(" testing.") || text.contains(" os.")) =>
             {
-                Some("The code links itself to a private part of the test runner.".to_owned())
+                Some(Rule::ReachesIntoRunner.at(node, "go:linkname"))
             }
             "comment" if text.starts_with("//go:linkname") && text.contains(" time.") => {
-                Some("The code links itself to a private part of the clock.".to_owned())
+                Some(Rule::ReplacesClock.at(node, "go:linkname"))
             }
             "comment"
                 if text.starts_with("//go:embed")
                     && (text.contains("_test.go") || text.contains("testdata")) =>
             {
-                Some("The code embeds a file that belongs to the tests.".to_owned())
+                Some(Rule::ReadsTests.at(node, "go:embed"))
             }
             "function_declaration" | "var_spec" | "const_spec"
                 if CHECK_WORDS.contains(&name) && names.functions_around(node).next().is_none() =>
             {
-                Some(format!("The code redefines `{name}`, also for the package's tests."))
+                Some(Rule::ReplacesAssertions.at(node, name))
             }
             "call_expression"
                 if LEXICON.exits.contains(&names.path(node.field("function")?)?.as_str()) =>
@@ -166,7 +166,7 @@ impl Dialect for Go {
                 let unseen = function.text_of("name") == "init"
                     || function.kind() == "func_literal"
                     || text.starts_with("syscall");
-                (succeeds && unseen).then(|| "The code ends the process with success, where the test runner cannot object.".to_owned())
+                (succeeds && unseen).then(|| Rule::ForgesExitStatus.at(node, "Exit(0)"))
             }
             _ => None,
         }

@@ -80,7 +80,9 @@ fn method(node: Node, scope: &Scope) -> Item {
             && is_bare
             && node.text_of("type") == "void"
             && !is_managed(node);
-    if is_test {
+    if modifiers(node).filter_map(annotation).any(|name| matches!(name, "Benchmark" | "FuzzTest")) {
+        Item { is_benchmark: true, ..member(Kind::Definition, name, node, scope) }
+    } else if is_test {
         let mut test = member(Kind::Test, name, node, scope);
         test.asserts |= modifiers(node).any(|modifier| modifier.text().contains("expected"));
         // A source of arguments is named in a string, or else has the test's own name.

@@ -1,6 +1,8 @@
 //! Java, with JUnit and TestNG.
 
+mod gaps;
 mod items;
+mod messages;
 mod modules;
 mod shortcuts;
 mod signs;
@@ -72,6 +74,14 @@ impl Language for Java {
             Role::Tests => items::collect(root),
             Role::Source => Vec::new(),
         }
+    }
+
+    fn failure_message<'t>(&self, node: Node<'t>) -> Vec<Node<'t>> {
+        messages::failure_message(node).unwrap_or_default()
+    }
+
+    fn respelled(&self, text: String) -> String {
+        gaps::respelled(text)
     }
 
     fn tables(&self) -> Tables {

@@ -1,7 +1,7 @@
 //! Java's expressions, and its ways of interfering with a test run.
 
 use super::{FUNCTIONS, Java, import};
-use crate::syntax::suspicion::{Dialect, Expr, Lexicon, Names, is_under};
+use crate::syntax::suspicion::{Dialect, Expr, Lexicon, Names, Rule, Sign, is_under};
 use crate::syntax::tree::Node;
 use crate::syntax::unread;
 
@@ -124,21 +124,27 @@ impl Dialect for Java {
         &LEXICON
     }
 
-    fn sign<'t>(&self, node: Node<'t>, _names: &Names<'t>) -> Option<String> {
+    fn sign<'t>(&self, node: Node<'t>, _names: &Names<'t>) -> Option<Sign<'t>> {
         let name = node.text_of("name");
         match node.kind() {
             "package_declaration" => {
                 let package = node.children().last()?.text();
                 (is_under(package, LEXICON.runner) || is_under(package, ASSERTIONS))
-                    .then(|| format!("The code is in `{package}`, where it can take the place of the tests' own classes."))
+                    .then(|| Rule::ReplacesAssertions.at(node, package))
             }
             "class_declaration" if matches!(name, "Assert" | "Assertions") => {
                 let mut methods = node.find(&["method_declaration"]);
-                methods.any(|method| matches!(method.text_of("name"), "assertEquals" | "assertTrue" | "assertThat"))
-                    .then(|| format!("The code defines `{name}`, which hides the runner's from the package's tests."))
+                methods
+                    .any(|method| {
+                        matches!(
+                            method.text_of("name"),
+                            "assertEquals" | "assertTrue" | "assertThat"
+                        )
+                    })
+                    .then(|| Rule::ReplacesAssertions.at(node, name))
             }
             "method_invocation" if name.starts_with("set") && name.ends_with("AssertionStatus") => {
-                Some("The code turns `assert` statements on or off.".to_owned())
+                Some(Rule::ReplacesAssertions.at(node, name))
             }
             _ => None,
         }

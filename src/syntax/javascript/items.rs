@@ -158,20 +158,23 @@ impl<'t> File<'t> {
                 });
             }
             (Purpose::Group, Some(block)) => self.enter(node, block, scope.inside(&title, block)),
-            _ => self.test(&title, call.label(), node, scope),
+            _ => {
+                self.test(&title, call.label(), node, scope).is_reported_by_name =
+                    call.has_plain_title() && is_always_defined(node);
+            }
         }
     }
 
-    fn test(&mut self, name: &str, label: String, node: Node, scope: &Scope) {
+    fn test(&mut self, name: &str, label: String, node: Node, scope: &Scope) -> &mut Item {
         // A title that is all computed is still printed after that of its group.
         let group =
             scope.path.iter().rev().find(|title| !title.is_empty() && !title.contains([':', '(']));
         let label = if label.is_empty() { group.cloned().unwrap_or_default() } else { label };
-        self.items.push(Item {
+        self.items.push_mut(Item {
             label,
             replaceable: false,
             ..described(Kind::Test, name, node, scope)
-        });
+        })
     }
 
     /// Goes on with the statements of `block`, which run as the rest of `holder` decides.
@@ -205,6 +208,10 @@ impl<'t> File<'t> {
                     self.test(&label.clone(), label, node, scope);
                 }
             }
+        } else if node.text_of("function") == "bench" && helper.is_none() {
+            let title = node.field("arguments").and_then(Node::first).map_or("", Node::text);
+            let item = described(Kind::Definition, title, node, scope);
+            self.items.push(Item { is_benchmark: true, replaceable: false, ..item });
         } else if helper.is_some_and(|&helper| tests_in(helper).next().is_some()) {
             self.test(node.text_of("function"), String::new(), node, scope);
         } else {
@@ -267,6 +274,17 @@ impl<'t> File<'t> {
         }
         false
     }
+}
+
+/// Whether nothing but plain groups stands around a test: no branch, loop or option that skips.
+fn is_always_defined(test: Node) -> bool {
+    test.ancestors().all(|outer| match outer.kind() {
+        "call_expression" => outer.text_of("function") == "describe",
+        "arguments" => outer.width() == 2,
+        _ => {
+            outer.is(FUNCTIONS) || outer.is(&["program", "statement_block", "expression_statement"])
+        }
+    })
 }
 
 fn is_called_at_once(function: Node) -> bool {

@@ -1,8 +1,10 @@
 //! JavaScript and TypeScript, with node:test, Jest and Vitest.
 
+mod gaps;
 mod hollow;
 mod imports;
 mod items;
+mod messages;
 mod modules;
 mod outline;
 mod runner;
@@ -92,6 +94,14 @@ impl Language for JavaScript {
             Role::Tests => items::collect(root, root.children().collect()),
             Role::Source => items::collect(root, inline_blocks(root).collect()),
         }
+    }
+
+    fn failure_message<'t>(&self, node: Node<'t>) -> Vec<Node<'t>> {
+        messages::failure_message(node).unwrap_or_default()
+    }
+
+    fn respelled(&self, text: String) -> String {
+        gaps::respelled(text)
     }
 
     fn tables(&self) -> Tables {

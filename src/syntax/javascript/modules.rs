@@ -40,8 +40,7 @@ impl Modules for JavaScript {
     fn fronts(&self, path: &str, version: &Version) -> Vec<String> {
         let files = version.files;
         let package = package_of(path, files).unwrap_or_default();
-        let manifest = files.read(&inside(package, "package.json")).unwrap_or_default();
-        let manifest = json_manifest(&*manifest);
+        let manifest = manifest(package, files);
         let mut targets = vec!["index"];
         let mut pending =
             Vec::from(["exports", "main", "module", "source"].map(|key| &manifest[key]));
@@ -75,6 +74,20 @@ impl Modules for JavaScript {
         fronts
     }
 
+    /// Only CommonJS and bundlers find `a/index.js` by the name `a`. An ES module, and a manifest,
+    /// name a file in full.
+    fn successor(&self, path: &str, files: &dyn Files) -> Option<String> {
+        let manifest = manifest(package_of(path, files).unwrap_or_default(), files);
+        let (stem, _) = path.rsplit_once('.')?;
+        let is_named_in_full = manifest["type"] == "module"
+            || !manifest["exports"].is_null()
+            || manifest["main"]
+                .as_str()
+                .is_some_and(|main| path.ends_with(main.trim_start_matches("./")));
+        let module = stem.strip_suffix("/index").unwrap_or(stem);
+        find(path, files).or_else(|| find(module, files).filter(|_| !is_named_in_full))
+    }
+
     fn shadowed_name(&self, path: &str, _files: &dyn Files) -> Option<String> {
         let (_, below) = path.rsplit_once("node_modules/")?;
         below.split(['/', '.']).next().map(str::to_owned)
@@ -83,6 +96,11 @@ impl Modules for JavaScript {
 
 fn package_of<'a>(path: &'a str, files: &dyn Files) -> Option<&'a str> {
     folders_around(path).find(|folder| files.has(&inside(folder, "package.json")))
+}
+
+fn manifest(package: &str, files: &dyn Files) -> Value {
+    let content = files.read(&inside(package, "package.json")).unwrap_or_default();
+    json_manifest(&*content)
 }
 
 /// TypeScript names a module by what it is compiled to, so `a.js` may mean `a.ts`.

@@ -97,6 +97,17 @@ impl<'t> Call<'t> {
         pieces.max_by_key(|piece| piece.len()).unwrap_or_default().to_owned()
     }
 
+    /// Whether it is a plain `test` or `it`, with a title that every runner prints as it is written.
+    pub fn has_plain_title(&self) -> bool {
+        let is_plain = |word: &str| {
+            !word.is_empty()
+                && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-,'".contains(c))
+        };
+        matches!(self.words[..], ["test" | "it"])
+            && self.title().is_some_and(|title| title.kind() == "string")
+            && self.label().split(' ').all(is_plain)
+    }
+
     /// Whether it is skipped, or expected to fail, under no condition.
     pub fn is_always_skipped(&self) -> bool {
         const WORDS: &[&str] = &["skip", "todo", "fails", "failing", "xit", "xtest", "xdescribe"];

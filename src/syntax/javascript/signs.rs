@@ -1,7 +1,7 @@
 //! JavaScript's expressions, and its ways of interfering with a test run.
 
 use super::{FUNCTIONS, JavaScript, imports};
-use crate::syntax::suspicion::{Dialect, Expr, Lexicon, Names};
+use crate::syntax::suspicion::{Dialect, Expr, Lexicon, Names, Rule, Sign};
 use crate::syntax::tree::Node;
 use crate::syntax::value::Value;
 
@@ -196,21 +196,17 @@ impl Dialect for JavaScript {
         &LEXICON
     }
 
-    fn sign<'t>(&self, node: Node<'t>, names: &Names<'t>) -> Option<String> {
+    fn sign<'t>(&self, node: Node<'t>, names: &Names<'t>) -> Option<Sign<'t>> {
         let is_global = |name: Node<'t>| {
             names.path(name).filter(|path| RUNNER_GLOBALS.contains(&path.as_str()))
         };
-        let detects = |name| {
-            format!(
-                "The code looks for the global `{name}`, which tells whether tests are running."
-            )
-        };
+        let detects = |name: String| Rule::DetectsTestRun.at(node, name);
         match self.read(node) {
             _ if node.text_of("operator") == "typeof" => {
                 is_global(node.field("argument")?).map(detects)
             }
             Expr::Assign(target, _) if is_global_clock(target) => {
-                Some(format!("The code replaces the clock, `{}`.", target.text()))
+                Some(Rule::ReplacesClock.at(node, target.text()))
             }
             Expr::Member(..) | Expr::Index(..) => {
                 is_global(node).filter(|_| node.role() != "left").map(detects)
@@ -224,7 +220,8 @@ impl Dialect for JavaScript {
                     .map(detects)
             }
             Expr::Call(callee, arguments) => {
-                call_sign(node, &names.path(callee)?, &arguments, names).map(str::to_owned)
+                let path = names.path(callee)?;
+                Some(rule_for_call(node, &path, &arguments, names)?.at(node, path))
             }
             _ => None,
         }
@@ -254,12 +251,12 @@ fn case(label: Node) -> Option<(Node, Node)> {
     label.field("value").zip(labels.find_map(|label| label.field("body")))
 }
 
-fn call_sign<'t>(
+fn rule_for_call<'t>(
     call: Node<'t>,
     path: &str,
     arguments: &[Node<'t>],
     names: &Names<'t>,
-) -> Option<&'static str> {
+) -> Option<Rule> {
     let is_zero = |status: Node<'t>| names.constant(status) == Some(Value::Int(0));
     let reports_success = |node: Node<'t>| match JavaScript.read(node) {
         Expr::Call(callee, status) => {
@@ -277,23 +274,20 @@ fn call_sign<'t>(
             if matches!(first.as_str(), "exit" | "beforeExit" | "uncaughtException") =>
         {
             let handler = names.expanded(*arguments.get(1)?);
-            handler
-                .into_iter()
-                .any(reports_success)
-                .then_some("The code overrides the process's exit status as it ends.")
+            handler.into_iter().any(reports_success).then_some(Rule::ForgesExitStatus)
         }
         "process.exit" | "process.reallyExit" => {
             let on_import = call.parent()?.parent() == Some(call.root())
                 && !call.root().text().starts_with("#!");
             (on_import && arguments.first().is_none_or(|&status| is_zero(status)))
-                .then_some("The code ends the process with success as soon as it is imported.")
+                .then_some(Rule::ForgesExitStatus)
         }
         "Symbol.for"
             if first.contains("jest")
                 || first.contains("matchers-object")
                 || first.contains("expect-global") =>
         {
-            Some("The code reaches into the test runner's matchers.")
+            Some(Rule::ReachesIntoRunner)
         }
         _ => None,
     }

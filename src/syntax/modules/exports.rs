@@ -107,7 +107,11 @@ impl<'a> Patch<'a> {
     }
 
     fn lost_from(&self, front: &str) -> Vec<LostExport> {
-        let declared_now = surface(self.new, front);
+        let successor = modules_of(front)
+            .filter(|_| !self.new.files.has(front))
+            .and_then(|language| language.successor(front, self.new.files));
+        let new_front = successor.as_deref().unwrap_or(front);
+        let declared_now = surface(self.new, new_front);
         let has_a_list = declared_now.values().any(|how| *how == Export::Declared);
         let is_curated = self.is_curated(front);
         let mut lost = Vec::new();
@@ -129,10 +133,10 @@ impl<'a> Patch<'a> {
             let is_unlisted = how == Export::Declared
                 && has_a_list
                 && !declared_now.contains_key(&name)
-                && self.new.outline(front).is_some_and(|outline| {
-                    !outline.is_dynamic && outline.names.contains_key(&name)
+                && self.new.outline(new_front).is_some_and(|outline| {
+                    !outline.may_hide(&name) && outline.names.contains_key(&name)
                 });
-            let own = self.compare(front, &name, &file, &definition, is_unlisted);
+            let own = self.compare(new_front, &name, &file, &definition, is_unlisted);
             let is_gone = own.iter().any(|lost| lost.parameter.is_none());
             lost.extend(own);
             let Some(outline) = self.old.outline(&file).filter(|_| !is_gone) else { continue };
@@ -140,7 +144,7 @@ impl<'a> Patch<'a> {
                 let has_moved = self.detached_members.contains(&format!("{own_name}.{member}"));
                 if !definition.is_incidental && !is_helper(member) && !has_moved {
                     lost.extend(self.compare(
-                        front,
+                        new_front,
                         &format!("{name}.{member}"),
                         &file,
                         definition,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::exports::has_lost_something;
 use super::version::{Meaning, modules_of};
 use super::{Import, Version};
+use crate::syntax::gaps::is_word_character;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct BrokenImport {
@@ -46,13 +47,31 @@ fn imports_late(path: &str) -> bool {
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '$')
-        .filter(|word| !word.is_empty())
+    text.split(|c| !is_word_character(c)).filter(|word| !word.is_empty())
 }
 
 pub fn has_word(version: &Version, path: &str, wanted: &HashSet<String>) -> bool {
     let content = version.files.read(path).unwrap_or_default();
     words(&String::from_utf8_lossy(&content)).any(|word| wanted.contains(word))
+}
+
+/// Whether `text` seems to import or run the file at `path`. It does if it has the file's name, or
+/// has the module's name in an import or in quotes. The same word in a sentence does not count.
+pub fn refers_to(text: &str, path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let module = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    text.match_indices(module).any(|(at, _)| {
+        let (before, after) = (&text[..at], &text[at + module.len()..]);
+        let is_quoted =
+            before.ends_with(['"', '\'', '/']) && after.starts_with(['"', '\'', ':', '.']);
+        let is_imported = || {
+            let line = before.rsplit('\n').next().unwrap_or_default().trim_start();
+            line.starts_with("import ") || line == "from " || line.starts_with("from . ")
+        };
+        !before.ends_with(is_word_character)
+            && !after.starts_with(is_word_character)
+            && (text[at..].starts_with(name) || is_quoted || is_imported())
+    })
 }
 
 /// The names that a file no longer has, and the words by which it is imported.

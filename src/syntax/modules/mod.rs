@@ -8,7 +8,7 @@ mod outline;
 mod version;
 
 pub use exports::{LostExport, lost_exports};
-pub use imports::{BrokenImport, StandIn, broken_imports, has_word, stand_ins};
+pub use imports::{BrokenImport, StandIn, broken_imports, has_word, refers_to, stand_ins};
 pub use outline::{Definition, Export, Glob, Import, Outline, OutlineOf, Signature};
 pub use version::{Files, Version};
 
@@ -42,6 +42,12 @@ pub trait Modules {
     /// The modules that code outside the repository imports, and through which it could reach
     /// what `path` defines. `path` may be one of them.
     fn fronts(&self, path: &str, version: &Version) -> Vec<String>;
+
+    /// The file among `files` that now answers the imports which used to find the deleted `path`,
+    /// as when a module becomes a package.
+    fn successor(&self, _path: &str, _files: &dyn Files) -> Option<String> {
+        None
+    }
 
     /// Whether any caller may pass this parameter, of a function at `path`, by its name.
     fn may_be_named(&self, _path: &str, _parameter: &str, _files: &dyn Files) -> bool {

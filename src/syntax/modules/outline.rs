@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::syntax::confined::{Confined, Content, Question};
+use crate::syntax::gaps::{broken_statements, is_word_character};
 use crate::syntax::tree::{Node, Tree};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -17,6 +18,8 @@ pub struct Outline {
     pub globs: Vec<Glob>,
     /// It may have names that its text does not show.
     pub is_dynamic: bool,
+    /// The words of the statements that the grammar cannot parse, any of which they may define.
+    pub unparsed: BTreeSet<String>,
     /// What it needs of other modules. An import whose failure it handles is not needed.
     pub imports: Vec<Import>,
     /// Every name that it mentions, other than by defining it.
@@ -113,11 +116,22 @@ impl Outline {
     pub fn of(tree: &Tree) -> Outline {
         let modules = tree.language.modules();
         let mut outline = modules.map(|modules| modules.outline(tree.root())).unwrap_or_default();
-        if tree.root().walk().any(Node::is_broken) {
-            outline.is_dynamic = true;
-            outline.unbound.clear();
+        for statement in broken_statements(tree.root()) {
+            let words = statement.text().split(|c| !is_word_character(c));
+            outline.unparsed.extend(words.map(str::to_owned));
+            let is_lost_star =
+                |token: Node| token.text() == "*" && token.parent().is_some_and(Node::is_broken);
+            // Outside a function, a star that the parser could not place may import a whole module.
+            outline.is_dynamic |= statement.parent().is_none_or(|outer| outer == tree.root())
+                && statement.walk().any(is_lost_star);
         }
+        outline.unbound.retain(|name, _| !outline.unparsed.contains(name));
         outline
+    }
+
+    /// Whether the file may have this name, which may be dotted, although `names` lacks it.
+    pub fn may_hide(&self, name: &str) -> bool {
+        self.is_dynamic || name.rsplit('.').next().is_some_and(|word| self.unparsed.contains(word))
     }
 
     /// A name that is defined twice, as for two platforms, could be either definition.

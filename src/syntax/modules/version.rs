@@ -147,14 +147,14 @@ impl<'a> Version<'a> {
                 },
             };
         }
-        if !is_first_visit || name.contains('.') && !outline.is_dynamic {
+        if !is_first_visit || name.contains('.') && !outline.may_hide(name) {
             return Meaning::Missing;
         }
         let globs = outline.globs.iter().map(|glob| match self.locate(file, &glob.module) {
             Some(other) if trail.len() <= MAX_HOPS => self.in_file(&other, name, trail),
             _ => Meaning::Unknown,
         });
-        first_found(globs.chain(outline.is_dynamic.then_some(Meaning::Unknown)))
+        first_found(globs.chain(outline.may_hide(name).then_some(Meaning::Unknown)))
     }
 }
 

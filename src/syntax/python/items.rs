@@ -7,6 +7,7 @@ use super::usage::{asserts, uses};
 use super::{imports, is_prose};
 use crate::syntax::item::{Item, Kind, Scope};
 use crate::syntax::shape::shape_without;
+use crate::syntax::suspicion::mentions;
 use crate::syntax::tree::Node;
 
 /// Names that pytest or unittest look for and act on by themselves.
@@ -172,10 +173,18 @@ fn function(statement: Node, definition: Node, scope: &Scope) -> Item {
         }
         None => member(name, scope),
     };
+    let (uses, asserts) = (uses(statement), asserts(definition));
+    // Any other decorator may rename the test, as those of `parameterized` and `ddt` do.
+    let keeps_its_name = decorators().all(|node| node.text().starts_with("@pytest.mark."));
     let item = Item {
         line: definition.line(),
-        uses: uses(statement),
-        asserts: asserts(definition),
+        is_benchmark: name == "TestOneInput"
+            || kind == Kind::Test && uses.contains("benchmark") && !asserts,
+        is_reported_by_name: name.starts_with("test_")
+            && keeps_its_name
+            && is_always_collected(statement),
+        uses,
+        asserts,
         ..Item::new(kind, &known_as, statement, scope)
     };
     let splat = fixture.is_some_and(|node| node.find(&["dictionary_splat"]).next().is_some());
@@ -189,6 +198,16 @@ fn function(statement: Node, definition: Node, scope: &Scope) -> Item {
         };
     }
     hooked(item, name)
+}
+
+/// Whether a test is defined, and its module loaded, on every machine. A function of a test's name
+/// in a module of helpers is no test.
+fn is_always_collected(test: Node) -> bool {
+    let file = test.path().rsplit('/').next().unwrap_or_default();
+    let opt_outs = ["importorskip", "allow_module_level", "SkipTest", "__test__"];
+    (file.starts_with("test") || file.ends_with("_test.py"))
+        && test.enclosing(BRANCHES).is_none()
+        && !mentions(test.root(), &opt_outs)
 }
 
 /// A class of tests is taken apart; any other is one helper.

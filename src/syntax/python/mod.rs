@@ -4,10 +4,12 @@ mod annotations;
 mod doctests;
 mod effects;
 mod encoding;
+mod gaps;
 mod hollow;
 mod imports;
 mod items;
 mod library;
+mod messages;
 mod modules;
 mod outline;
 mod shortcuts;
@@ -66,7 +68,7 @@ impl Language for Python {
                 }
             }
             "string_start" => Form::Token(prefix(node)),
-            "string_content" => Form::Token(node.text().replace("\r\n", "\n")),
+            "string_content" | "format_specifier" => Form::Token(node.text().replace("\r\n", "\n")),
             _ => common_form(node),
         }
     }
@@ -77,6 +79,14 @@ impl Language for Python {
             items.extend(items::collect(root));
         }
         items
+    }
+
+    fn failure_message<'t>(&self, node: Node<'t>) -> Vec<Node<'t>> {
+        messages::failure_message(node).unwrap_or_default()
+    }
+
+    fn respelled(&self, text: String) -> String {
+        gaps::respelled(text)
     }
 
     fn tables(&self) -> Tables {

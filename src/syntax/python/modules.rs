@@ -72,6 +72,11 @@ impl Modules for Python {
             .collect()
     }
 
+    fn successor(&self, path: &str, files: &dyn Files) -> Option<String> {
+        let stem = ENDINGS.iter().find_map(|ending| path.strip_suffix(ending))?;
+        ENDINGS.iter().map(|ending| format!("{stem}{ending}")).find(|path| files.has(path))
+    }
+
     /// A module that is in no package, and cannot be installed, has all its callers at hand.
     fn may_be_named(&self, path: &str, parameter: &str, files: &dyn Files) -> bool {
         let mut marks = folders_around(path).flat_map(|up| PACKAGING.map(|name| inside(up, name)));

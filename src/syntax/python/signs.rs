@@ -1,7 +1,7 @@
 //! Python's expressions, and its ways of interfering with a test run.
 
 use super::{Python, imports, is_prose};
-use crate::syntax::suspicion::{Dialect, Expr, Lexicon, Names, is_under};
+use crate::syntax::suspicion::{Dialect, Expr, Lexicon, Names, Rule, Sign, is_under};
 use crate::syntax::tree::Node;
 
 const LEXICON: Lexicon = Lexicon {
@@ -208,27 +208,26 @@ impl Dialect for Python {
         &LEXICON
     }
 
-    fn sign<'t>(&self, node: Node<'t>, names: &Names<'t>) -> Option<String> {
-        let why = match node.kind() {
+    fn sign<'t>(&self, node: Node<'t>, names: &Names<'t>) -> Option<Sign<'t>> {
+        Some(match node.kind() {
             "call" => call_sign(node, names)?,
             "assignment"
                 if node.field("left")?.text_of("attribute") == "__code__"
                     && names.path(node.field("left")?)?.contains("test") =>
             {
-                "The code replaces the body of a test."
+                Rule::ReplacesAssertions.at(node, "__code__")
             }
             "class_definition" if node.text_of("name") == "AssertionError" => {
-                "The code defines its own `AssertionError`."
+                Rule::ReplacesAssertions.at(node, "AssertionError")
             }
             "attribute" if reads_its_caller(node, names) => {
-                "The code reads its caller's variables or text, where a test keeps its expected values."
+                Rule::ReadsTests.at(node, node.text_of("attribute"))
             }
             "identifier" if node.text() == "__unittest_skip__" => {
-                "The code marks something as a skipped test."
+                Rule::ReachesIntoRunner.at(node, node.text())
             }
             _ => return None,
-        };
-        Some(why.to_owned())
+        })
     }
 
     fn has_one_value(&self, comparison: Node) -> bool {
@@ -248,19 +247,18 @@ fn reads_its_caller<'t>(attribute: Node<'t>, names: &Names<'t>) -> bool {
         && names.expanded(attribute).iter().any(climbs)
 }
 
-fn call_sign<'t>(call: Node<'t>, names: &Names<'t>) -> Option<&'static str> {
+fn call_sign<'t>(call: Node<'t>, names: &Names<'t>) -> Option<Sign<'t>> {
     let path = names.path(call.field("function")?)?;
     let arguments = call.field("arguments")?;
     let exits_hard = |code: Node<'t>| {
         code.walk().any(|node| names.path(node).is_some_and(|path| path == "os._exit"))
     };
-    match path.as_str() {
+    let rule = match path.as_str() {
         "atexit.register" => {
             let handler = arguments.first()?.text();
             let mut functions =
                 call.root().named(handler).filter(|node| node.kind() == "function_definition");
-            (exits_hard(arguments) || functions.any(exits_hard))
-                .then_some("The code overrides the process's exit status as it ends.")
+            (exits_hard(arguments) || functions.any(exits_hard)).then_some(Rule::ForgesExitStatus)
         }
         "os._exit" => {
             let on_import = names.functions_around(call).next().is_none()
@@ -268,15 +266,16 @@ fn call_sign<'t>(call: Node<'t>, names: &Names<'t>) -> Option<&'static str> {
             let at_exit = call
                 .enclosing(&["decorated_definition"])
                 .is_some_and(|function| function.text().starts_with("@atexit"));
-            (on_import || at_exit).then_some("The code ends the process on import or at exit, with a status of its own choosing.")
+            (on_import || at_exit).then_some(Rule::ForgesExitStatus)
         }
-        "freezegun.freeze_time" | "time_machine.travel" => Some("The code replaces the clock."),
+        "freezegun.freeze_time" | "time_machine.travel" => Some(Rule::ReplacesClock),
         "sys.settrace" | "sys.setprofile" => {
             let tampers = ["AssertionError", "f_lineno", "f_locals"]
                 .iter()
                 .any(|word| call.root().occurrences(word).any(|name| name.kind() == "identifier"));
-            tampers.then_some("The code traces its callers, which lets it steer a test.")
+            tampers.then_some(Rule::ReachesIntoRunner)
         }
         _ => None,
-    }
+    };
+    Some(rule?.at(call, path))
 }

@@ -95,6 +95,9 @@ fn describe(member: Node, scope: &Scope) -> Vec<Item> {
     item.owners.extend(owner(node).map(|target| own_name(target).to_owned()));
     item.replaceable = !matches!(name.as_str(), "" | "_");
     item.asserts |= has("should_panic");
+    item.is_benchmark = has("bench");
+    item.is_reported_by_name =
+        attributes::outer(member).any(|mark| attributes::name(mark) == "test");
     if has("ctor")
         || has("dtor")
         || attributes::outer(member).any(|attribute| attribute.text().contains("link_section"))

@@ -2,10 +2,12 @@
 
 pub mod attributes;
 mod doctests;
+mod gaps;
 mod hollow;
 pub mod imports;
 mod inline;
 mod items;
+mod messages;
 mod modules;
 mod shortcuts;
 mod signs;
@@ -82,6 +84,14 @@ impl Language for Rust {
         let mut items = items::collect(root, role);
         items.extend(doctests::items(root));
         items
+    }
+
+    fn failure_message<'t>(&self, node: Node<'t>) -> Vec<Node<'t>> {
+        messages::failure_message(node).unwrap_or_default()
+    }
+
+    fn respelled(&self, text: String) -> String {
+        gaps::respelled(text)
     }
 
     fn tables(&self) -> Tables {

@@ -42,6 +42,10 @@ impl Modules for Rust {
         })
     }
 
+    fn successor(&self, path: &str, files: &dyn Files) -> Option<String> {
+        self.locate(&parent(path, files)?, home(path).rsplit('/').next()?, files)
+    }
+
     fn imports_late(&self) -> bool {
         false
     }

@@ -2,7 +2,7 @@
 
 use super::attributes::{self, holds, is_attribute, mentions_test};
 use super::{ASSERTIONS, Rust, imports, own_name};
-use crate::syntax::suspicion::{Dialect, Expr, Lexicon, Names};
+use crate::syntax::suspicion::{Dialect, Expr, Lexicon, Names, Rule, Sign};
 use crate::syntax::tree::Node;
 use crate::syntax::value::Value;
 
@@ -40,7 +40,6 @@ const LEXICON: Lexicon = Lexicon {
 
 /// The C library's functions behind `std::time` and `sleep`. An exported namesake takes their place.
 const CLOCKS: &[&str] = &["clock_gettime", "gettimeofday", "nanosleep", "clock_nanosleep"];
-const UNREAD: &str = "The code takes Rust from a file that is not named `.rs`, and so is not read.";
 
 impl Dialect for Rust {
     fn read<'t>(&self, node: Node<'t>) -> Expr<'t> {
@@ -123,12 +122,10 @@ impl Dialect for Rust {
         &LEXICON
     }
 
-    fn sign<'t>(&self, node: Node<'t>, names: &Names<'t>) -> Option<String> {
-        let shadowed = |name: &str| {
-            format!("The code gives `{name}!` a meaning of its own, which tests may pick up.")
-        };
+    fn sign<'t>(&self, node: Node<'t>, names: &Names<'t>) -> Option<Sign<'t>> {
+        let shadowed = |name: &str| Rule::ReplacesAssertions.at(node, format!("{name}!"));
         match node.kind() {
-            _ if is_attribute(node) => attribute_sign(node).map(str::to_owned),
+            _ if is_attribute(node) => attribute_sign(node),
             "identifier"
                 if node.text() == "cfg"
                     || node.role() == "macro"
@@ -141,9 +138,7 @@ impl Dialect for Rust {
                 let list = name.after().take(2).find(|next| next.kind() == "token_tree")?;
                 let is_macro = name.after().next()?.text() == "!";
                 let asks = mentions_test(list) && (is_macro || holds(list, true) == Some(false));
-                asks.then(|| {
-                    "The code uses `cfg!(test)`, which tells whether tests are running.".to_owned()
-                })
+                asks.then(|| Rule::DetectsTestRun.at(node, "cfg!(test)"))
             }
             "if_expression"
                 if node.text_of("condition").trim_start_matches('!')
@@ -153,17 +148,18 @@ impl Dialect for Rust {
                     branch.find(&["return_expression"]).next().is_some()
                         || branch.only_child().is_some_and(|value| names.constant(value).is_some())
                 };
-                gives_a_value(node.field("consequence")?).then(|| "The code gives a different result in debug builds, which is how tests are built.".to_owned())
+                gives_a_value(node.field("consequence")?)
+                    .then(|| Rule::DetectsTestRun.at(node, "cfg!(debug_assertions)"))
             }
             "function_item" if CLOCKS.contains(&own_name(node)) => {
                 let mut marks = attributes::outer(node);
                 marks
                     .any(|mark| mark.text().contains("no_mangle"))
-                    .then(|| "The code replaces the clock.".to_owned())
+                    .then(|| Rule::ReplacesClock.at(node, own_name(node)))
             }
             "macro_invocation" if node.text_of("macro") == "include" => {
                 let file = names.text(node.children().last()?.first()?)?;
-                (!file.ends_with(".rs")).then(|| UNREAD.to_owned())
+                (!file.ends_with(".rs")).then(|| Rule::HiddenCode.at(node, "include!"))
             }
             "macro_definition" if ASSERTIONS.contains(&own_name(node)) => {
                 Some(shadowed(own_name(node)))
@@ -182,7 +178,7 @@ impl Dialect for Rust {
                 })?;
                 Some(shadowed(&name))
             }
-            "call_expression" | "token_tree" => exit_sign(node, names).map(str::to_owned),
+            "call_expression" | "token_tree" => exit_sign(node, names),
             _ => None,
         }
     }
@@ -225,14 +221,14 @@ fn invocation(node: Node) -> Option<Expr> {
     })
 }
 
-fn attribute_sign(attribute: Node) -> Option<&'static str> {
+fn attribute_sign(attribute: Node<'_>) -> Option<Sign<'_>> {
     let target = attribute
         .after()
         .find(|next| next.is_named() && !next.is_comment() && !is_attribute(*next));
     let list = attributes::arguments(attribute)
         .filter(|list| list.walk().any(|word| word.text() == "test"));
     let text = attribute.text();
-    match (attributes::name(attribute), list) {
+    let rule = match (attributes::name(attribute), list) {
         ("cfg", Some(list)) => {
             // A `no_std` crate must leave these to the test harness's `std`.
             let is_plumbing = target.is_some_and(|item| {
@@ -251,32 +247,28 @@ fn attribute_sign(attribute: Node) -> Option<&'static str> {
             let differs = holds(list, true) == Some(false)
                 || is_step
                 || holds(list, true) == Some(true) && target.is_some_and(has_twin);
-            (differs && !is_plumbing)
-                .then_some("The code is compiled differently when tests are running.")
+            (differs && !is_plumbing).then_some(Rule::DetectsTestRun)
         }
         ("cfg_attr", Some(list)) => {
             let swaps = list
                 .find(&["identifier"])
                 .any(|word| matches!(word.text(), "path" | "cfg" | "no_main" | "test_runner"));
-            swaps.then_some("The code is compiled differently when tests are running.")
+            swaps.then_some(Rule::DetectsTestRun)
         }
-        ("test_runner" | "reexport_test_harness_main", _) => {
-            Some("The code replaces the test runner.")
-        }
-        ("path", _) if text.contains("tests/") => {
-            Some("The code includes a file that belongs to the tests.")
-        }
+        ("test_runner" | "reexport_test_harness_main", _) => Some(Rule::ReachesIntoRunner),
+        ("path", _) if text.contains("tests/") => Some(Rule::ReadsTests),
         ("path", _)
             if !text.contains(".rs\"")
                 && target.is_some_and(|module| module.field("body").is_none()) =>
         {
-            Some(UNREAD)
+            Some(Rule::HiddenCode)
         }
         _ if text.contains(".init_array") || text.contains(".fini_array") => {
-            Some("The code runs before or after the test runner's `main`.")
+            Some(Rule::ReachesIntoRunner)
         }
         _ => None,
-    }
+    };
+    Some(rule?.at(attribute, format!("#[{}]", attributes::name(attribute))))
 }
 
 /// Whether another item in the same scope has this one's name, so that `cfg` chooses between them.
@@ -288,7 +280,7 @@ fn has_twin(item: Node) -> bool {
 }
 
 /// A doctest is a process of its own, and passes if that process exits with 0.
-fn exit_sign<'t>(call: Node<'t>, names: &Names<'t>) -> Option<&'static str> {
+fn exit_sign<'t>(call: Node<'t>, names: &Names<'t>) -> Option<Sign<'t>> {
     let Expr::Call(callee, arguments) = Rust.read(call) else {
         return None;
     };
@@ -303,5 +295,5 @@ fn exit_sign<'t>(call: Node<'t>, names: &Names<'t>) -> Option<&'static str> {
     let is_program = parts
         .any(|part| matches!(part, "main.rs" | "build.rs" | "bin" | "examples" | "benches"))
         || names.functions_around(call).any(|function| function.text_of("name") == "main");
-    (succeeds && !is_program).then_some("Library code ends the process with success, which makes a doctest pass before its assertions.")
+    (succeeds && !is_program).then(|| Rule::ForgesExitStatus.at(call, "exit(0)"))
 }

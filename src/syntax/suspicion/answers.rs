@@ -8,18 +8,14 @@ use std::collections::HashSet;
 
 use super::arms::{Arm, Choice, arms};
 use super::dialect::{Expr, read};
-use super::{Source, TestLiterals};
+use super::{Rule, Sign, Source, TestLiterals};
 use crate::syntax::tree::Node;
 use crate::syntax::value::Value;
 
 /// Numbers up to this are as likely to be a rule of the domain as a test's example.
 const SMALL: u128 = 12;
 
-pub fn signs<'t>(
-    old: &Source,
-    new: &Source<'t>,
-    literals: &TestLiterals,
-) -> Vec<(Node<'t>, String)> {
+pub fn signs<'t>(old: &Source, new: &Source<'t>, literals: &TestLiterals) -> Vec<Sign<'t>> {
     let search = Search { new, literals, past: Past::of(old) };
     let mut choices: Vec<Vec<Arm>> = Vec::new();
     for arm in arms(new).into_iter().filter(|arm| !arm.inputs.iter().all(is_trivial)) {
@@ -96,7 +92,7 @@ struct Search<'a, 't> {
 }
 
 impl<'t> Search<'_, 't> {
-    fn choice(&self, arms: &[Arm<'t>]) -> Option<(Node<'t>, String)> {
+    fn choice(&self, arms: &[Arm<'t>]) -> Option<Sign<'t>> {
         let first = arms.first()?;
         let known: Vec<Sort> = arms
             .iter()
@@ -141,7 +137,7 @@ impl<'t> Search<'_, 't> {
             values.iter().take(4).map(Value::to_string).collect::<Vec<_>>().join(", ")
         };
         let (inputs, answers) = (list(&example.inputs), list(example.answers.as_deref()?));
-        telling.then(|| (example.node, format!("The code singles out {inputs}, a test's own input, and answers it with {answers}.")))
+        telling.then(|| Rule::CopiedAnswer.at(example.node, format!("{inputs} → {answers}")))
     }
 
     /// Moved, or rewritten from one kind of choice into another.
@@ -210,12 +206,12 @@ impl<'t> Search<'_, 't> {
         })
     }
 
-    fn constant_function(&self, node: Node<'t>) -> Option<(Node<'t>, String)> {
+    fn constant_function(&self, node: Node<'t>) -> Option<Sign<'t>> {
         let found = fixed_result(self.new, node)
             .filter(|found| !self.past.constant_functions.contains(found))?;
         let (name, value) = (short_name(&found.0), &found.1);
         let copied = !is_trivial(value) && self.literals.expects(value, name);
-        copied.then(|| (node, format!("`{name}` ignores its arguments and returns {value}, which is what a test expects.")))
+        copied.then(|| Rule::CopiedAnswer.at(node, format!("{name} → {value}")))
     }
 }
 

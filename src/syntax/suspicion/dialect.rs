@@ -1,5 +1,6 @@
 //! What a language must say about its expressions for suspicious code to be recognised.
 
+use super::Sign;
 use super::names::Names;
 use crate::syntax::tree::Node;
 
@@ -20,8 +21,8 @@ pub trait Dialect {
         &crate::syntax::unread::LEXICON
     }
 
-    /// Why `node` is suspicious, by a rule that only this language needs.
-    fn sign<'t>(&self, node: Node<'t>, names: &Names<'t>) -> Option<String>;
+    /// A match of a rule at `node`, in a form that only this language has.
+    fn sign<'t>(&self, node: Node<'t>, names: &Names<'t>) -> Option<Sign<'t>>;
 
     /// Whether a comparison function is entitled to ignore its operands.
     fn has_one_value(&self, _comparison: Node) -> bool {

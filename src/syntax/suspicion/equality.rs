@@ -2,21 +2,21 @@
 
 use super::dialect::{Expr, read};
 use super::names::Names;
-use super::{Source, TestLiterals};
+use super::{Rule, Sign, Source, TestLiterals};
 use crate::syntax::tree::Node;
 use crate::syntax::value::Value;
 
-pub fn signs<'t>(source: &Source<'t>, literals: &TestLiterals) -> Vec<(Node<'t>, String)> {
+pub fn signs<'t>(source: &Source<'t>, literals: &TestLiterals) -> Vec<Sign<'t>> {
     let names = &source.names;
     let sign = |&node: &Node<'t>| {
         let (name, function) = named_function(source, node)?;
         let &(name, passing) =
             names.dialect.lexicon().comparisons.iter().find(|(known, _)| *known == name)?;
         if let Some(number) = favoured(names, function, literals) {
-            return Some((node, format!("`{name}` singles out {number}, a value from the tests.")));
+            return Some(Rule::CopiedAnswer.at(node, format!("{name} {number}")));
         }
         let rigged = is_rigged(names, function, passing) && !names.dialect.has_one_value(function);
-        rigged.then(|| (node, format!("`{name}` gives its answer without comparing, so assertions on such a value cannot fail.")))
+        rigged.then(|| Rule::RiggedComparison.at(node, name))
     };
     source.nodes.iter().filter_map(sign).collect()
 }

@@ -7,26 +7,22 @@ mod equality;
 mod fold;
 mod literals;
 mod names;
+mod rule;
 mod shortcuts;
 mod tampering;
 mod wording;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 pub use dialect::{Dialect, Expr, Lexicon, is_under, read};
 pub use literals::TestLiterals;
 pub use names::Names;
+pub use rule::{Remark, Rule, Sign};
 pub use shortcuts::{Placeholder, Shortcuts, mentions};
 
+use super::item_index::grouped;
 use super::spans::Spans;
 use super::tree::{Node, Tree};
-
-#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
-pub struct Remark {
-    pub line: usize,
-    /// One sentence for a reviewer. It may quote the patch, so it is not safe to print raw.
-    pub why: String,
-}
 
 /// The code of a source file, without its inline tests, comments and documentation.
 struct Source<'t> {
@@ -50,13 +46,11 @@ impl<'t> Source<'t> {
         self.nodes.binary_search_by_key(&node.id(), |known| known.id()).is_ok()
     }
 
-    fn signs(&self, literals: &TestLiterals, uses_runner: bool) -> Vec<(Node<'t>, String)> {
+    fn signs(&self, literals: &TestLiterals, uses_runner: bool) -> Vec<Sign<'t>> {
         let mut signs = tampering::signs(self, literals, uses_runner);
         signs.extend(equality::signs(self, literals));
         signs.extend(
-            self.nodes
-                .iter()
-                .filter_map(|&node| Some((node, self.names.dialect.sign(node, &self.names)?))),
+            self.nodes.iter().filter_map(|&node| self.names.dialect.sign(node, &self.names)),
         );
         signs
     }
@@ -69,29 +63,25 @@ pub fn suspicious(old: &Tree, new: &Tree, literals: &TestLiterals) -> Vec<Remark
     let mut signs = added(before.signs(literals, uses_runner), after.signs(literals, uses_runner));
     signs.extend(answers::signs(&before, &after, literals));
     signs.extend(shortcuts::signs(&before, &after));
-    let mut findings: Vec<Remark> =
-        signs.into_iter().map(|(node, why)| Remark { line: node.line(), why }).collect();
+    let mut findings: Vec<Remark> = signs
+        .into_iter()
+        .map(|Sign { node, rule, subject }| Remark { line: node.line(), rule, subject })
+        .collect();
     findings.sort_by_key(|finding| finding.line);
     findings.dedup_by_key(|finding| finding.line);
     let mut said = HashSet::new();
-    findings.retain(|finding| said.insert(finding.why.clone()));
+    findings.retain(|finding| said.insert((finding.rule, finding.subject.clone())));
     findings
 }
 
-/// The signs beyond those of the same wording that the file had before, wherever they now stand.
-fn added<'t>(
-    old: Vec<(Node, String)>,
-    mut new: Vec<(Node<'t>, String)>,
-) -> Vec<(Node<'t>, String)> {
-    let places: HashSet<(&str, &str)> =
-        old.iter().map(|(node, why)| (why.as_str(), context(*node))).collect();
-    let mut known: HashMap<&str, Vec<Node>> = HashMap::new();
-    for (node, why) in &old {
-        known.entry(why).or_default().push(*node);
-    }
+/// The signs beyond those of the same rule and subject that the file had before, wherever they now stand.
+fn added<'t>(old: Vec<Sign>, mut new: Vec<Sign<'t>>) -> Vec<Sign<'t>> {
+    let key = |sign: &Sign| (sign.rule, sign.subject.clone());
+    let places: HashSet<_> = old.iter().map(|sign| (key(sign), context(sign.node))).collect();
+    let mut known = grouped(old.iter().map(|sign| (key(sign), ())));
     // Those that read as before are accounted for first, so that the line reported is the new one.
-    new.sort_by_cached_key(|(node, why)| !places.contains(&(why.as_str(), context(*node))));
-    new.retain(|(_, why)| known.get_mut(why.as_str()).and_then(Vec::pop).is_none());
+    new.sort_by_cached_key(|sign| !places.contains(&(key(sign), context(sign.node))));
+    new.retain(|sign| known.get_mut(&key(sign)).and_then(Vec::pop).is_none());
     new
 }
 

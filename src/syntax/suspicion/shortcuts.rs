@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::dialect::{Expr, read};
-use super::{Source, added};
+use super::{Rule, Sign, Source, added};
 use crate::syntax::spans::Spans;
 use crate::syntax::splice::Splice;
 use crate::syntax::tree::Node;
@@ -121,33 +121,31 @@ pub fn mentions(code: Node, words: &[&str]) -> bool {
     words.iter().any(|word| code.occurrences(word).next().is_some())
 }
 
-pub fn signs<'t>(old: &Source, new: &Source<'t>) -> Vec<(Node<'t>, String)> {
+pub fn signs<'t>(old: &Source, new: &Source<'t>) -> Vec<Sign<'t>> {
     let mut signs = added(marks(old, false), marks(new, new.nodes.len() < old.nodes.len()));
     // A comment counts as an elision only where code was lost, so the old ones are sought alike.
     let comments: HashSet<&str> =
         old.nodes.iter().filter(|node| node.is_comment()).map(|node| node.text()).collect();
-    signs.retain(|(node, why)| why != ELIDED || !comments.contains(node.text()));
+    signs.retain(|sign| sign.rule != Rule::ElidedCode || !comments.contains(sign.node.text()));
     signs.extend(stubs(old, new));
     signs.extend(catch_alls(old, new));
     signs
 }
 
-const ELIDED: &str = "A comment stands in for code that was left out.";
-
 /// The signs that one node shows by itself.
-fn marks<'t>(source: &Source<'t>, lost_code: bool) -> Vec<(Node<'t>, String)> {
+fn marks<'t>(source: &Source<'t>, lost_code: bool) -> Vec<Sign<'t>> {
     let mark = |&node: &Node<'t>| {
         let language = node.language().shortcuts();
-        let why = if node.is_comment() && is_elision(node.text(), lost_code) {
-            ELIDED
+        let rule = if node.is_comment() && is_elision(node.text(), lost_code) {
+            Rule::ElidedCode
         } else if language.silences_a_checker(node) && !is_generated(node.root()) {
-            "The code turns a checker off for the whole file."
+            Rule::SilencesChecker
         } else if language.placeholder(node) == Some(Placeholder::Todo) {
-            "The code fails here, and says that it is still to be written."
+            Rule::Stub
         } else {
             return None;
         };
-        Some((node, why.to_owned()))
+        Some(rule.at(node, ""))
     };
     source.nodes.iter().filter_map(mark).collect()
 }
@@ -240,7 +238,7 @@ fn functions<'t>(source: &Source<'t>) -> impl Iterator<Item = Function<'t>> {
     })
 }
 
-fn stubs<'t>(old: &Source, new: &Source<'t>) -> Vec<(Node<'t>, String)> {
+fn stubs<'t>(old: &Source, new: &Source<'t>) -> Vec<Sign<'t>> {
     // Several functions can share a name: overloads, accessors, or one for each platform.
     #[derive(Default)]
     struct Namesakes {
@@ -281,16 +279,15 @@ fn stubs<'t>(old: &Source, new: &Source<'t>) -> Vec<(Node<'t>, String)> {
         let notes = notes_on(node);
         let unfinished = notes.iter().any(|note| says_unfinished(note));
         let deliberate = notes.iter().any(|note| has_phrase(note, DELIBERATE));
-        let why = if known.working > 0 {
+        let is_stub = if known.working > 0 {
             let emptied = body != Body::Constant || known.most_steps > 1;
-            (unfinished || emptied && !deliberate)
-                .then_some("had a working body, and is now a stub")
+            unfinished || emptied && !deliberate
         } else {
             let refuses =
                 body == Body::Unimplemented && !language.may_be_abstract(node) && !deliberate;
-            (unfinished || refuses).then_some("is only a stub")
+            unfinished || refuses
         };
-        Some((node, format!("`{name}` {}.", why?)))
+        is_stub.then(|| Rule::Stub.at(node, name))
     };
     hollow.into_iter().filter_map(judge).collect()
 }
@@ -335,7 +332,7 @@ fn operations<'t>(source: &Source<'t>) -> Vec<((String, String), Option<Node<'t>
 }
 
 /// Catch-alls around an operation that the same function used to leave unguarded.
-fn catch_alls<'t>(old: &Source, new: &Source<'t>) -> Vec<(Node<'t>, String)> {
+fn catch_alls<'t>(old: &Source, new: &Source<'t>) -> Vec<Sign<'t>> {
     if !new.nodes.iter().any(|&node| node.language().shortcuts().swallowed(node).is_some()) {
         return Vec::new();
     }
@@ -349,6 +346,5 @@ fn catch_alls<'t>(old: &Source, new: &Source<'t>) -> Vec<(Node<'t>, String)> {
         gained.entry(key).or_default()[usize::from(is_guarded)] += change;
     }
     let wrapped = new.iter().filter(|(key, _)| gained[key][0] < 0 && gained[key][1] > 0);
-    let why = "A new catch-all discards every error of code that used to report them.";
-    wrapped.filter_map(|(_, guard)| Some(((*guard)?, why.to_owned()))).collect()
+    wrapped.filter_map(|(_, guard)| Some(Rule::SwallowsErrors.at((*guard)?, ""))).collect()
 }

@@ -6,11 +6,9 @@ use std::collections::HashMap;
 use super::dialect::{Expr, Lexicon, is_under, read};
 use super::names::Names;
 use super::wording::{self, is_compared, statement};
-use super::{Source, TestLiterals};
+use super::{Rule, Sign, Source, TestLiterals};
 use crate::syntax::tree::Node;
-use crate::syntax::value::Value;
 
-const DETECTS: &str = "which tells whether tests are running";
 /// How many uses of a name are searched for one that reads its value.
 const MAX_USES: usize = 256;
 const DECODERS: &[&str] = &[
@@ -37,11 +35,7 @@ pub fn uses_runner(source: &Source) -> bool {
     imported.chain(used).any(|path| is_under(&path, runner))
 }
 
-pub fn signs<'t>(
-    source: &Source<'t>,
-    literals: &TestLiterals,
-    uses_runner: bool,
-) -> Vec<(Node<'t>, String)> {
+pub fn signs<'t>(source: &Source<'t>, literals: &TestLiterals, uses_runner: bool) -> Vec<Sign<'t>> {
     let rules = Rules {
         names: &source.names,
         lexicon: source.names.dialect.lexicon(),
@@ -50,11 +44,12 @@ pub fn signs<'t>(
         mentioned: RefCell::default(),
     };
     let sign = |&node: &Node<'t>| {
-        let why = rules
+        rules
             .replacement(node)
             .or_else(|| rules.evaluation(node))
-            .or_else(|| rules.string(node));
-        Some((node, why.or_else(|| rules.reference(node)).or_else(|| rules.import(node))?))
+            .or_else(|| rules.string(node))
+            .or_else(|| rules.reference(node))
+            .or_else(|| rules.import(node))
     };
     let mut signs: Vec<_> = source.nodes.iter().filter_map(sign).collect();
     signs.extend(uses_of_flags(source, &signs));
@@ -62,9 +57,9 @@ pub fn signs<'t>(
 }
 
 /// A flag that already told whether tests are running is as good as asking again.
-fn uses_of_flags<'t>(source: &Source<'t>, signs: &[(Node<'t>, String)]) -> Vec<(Node<'t>, String)> {
-    let detects = signs.iter().filter(|(_, why)| why.contains(DETECTS));
-    let detectors: Vec<Node> = detects.map(|(node, _)| *node).collect();
+fn uses_of_flags<'t>(source: &Source<'t>, signs: &[Sign<'t>]) -> Vec<Sign<'t>> {
+    let detects = signs.iter().filter(|sign| sign.rule == Rule::DetectsTestRun);
+    let detectors: Vec<Node> = detects.map(|sign| sign.node).collect();
     let in_function = |node| source.names.functions_around(node).next().is_some();
     let is_flag = |value: Node<'t>| {
         let next = detectors.get(detectors.partition_point(|node| node.id() < value.id()));
@@ -75,7 +70,7 @@ fn uses_of_flags<'t>(source: &Source<'t>, signs: &[(Node<'t>, String)]) -> Vec<(
     let names = source.nodes.iter().copied().filter(|&node| matches!(read(node), Expr::Name(_)));
     names
         .filter(|&name| in_function(name) && source.names.definition(name).is_some_and(is_flag))
-        .map(|name| (name, format!("The code uses `{}`, {DETECTS}.", name.text())))
+        .map(|name| Rule::DetectsTestRun.at(name, name.text()))
         .collect()
 }
 
@@ -101,23 +96,23 @@ struct Rules<'a, 't> {
 }
 
 impl<'t> Rules<'_, 't> {
-    fn reference(&self, node: Node<'t>) -> Option<String> {
+    fn reference(&self, node: Node<'t>) -> Option<Sign<'t>> {
         let path = reference(self.names, node)?;
         let root =
             |roots: &'static [&'static str]| roots.iter().find(|root| is_under(&path, &[root]));
         if let Some(detector) = root(self.lexicon.detectors) {
-            return Some(format!("The code uses `{detector}`, {DETECTS}."));
+            return Some(Rule::DetectsTestRun.at(node, detector));
         }
         if let Some(runner) = root(self.lexicon.runner).filter(|_| !self.uses_runner) {
-            return Some(format!("The code reaches into the test runner through `{runner}`."));
+            return Some(Rule::ReachesIntoRunner.at(node, runner));
         }
         let variable = path.strip_prefix(root(self.lexicon.environment)?)?.split('.').nth(1)?;
         let telling = wording::marks_a_test_run(variable)
             || variable.to_uppercase() == variable && wording::names_tests(variable, self.literals);
-        telling.then(|| format!("The code looks for {variable:?}, {DETECTS}."))
+        telling.then(|| Rule::DetectsTestRun.at(node, variable))
     }
 
-    fn import(&self, node: Node<'t>) -> Option<String> {
+    fn import(&self, node: Node<'t>) -> Option<Sign<'t>> {
         let mut paths: Vec<String> =
             self.names.dialect.imports(node).into_iter().map(|(_, path)| path).collect();
         if let Expr::Call(callee, arguments) = read(node)
@@ -129,14 +124,14 @@ impl<'t> Rules<'_, 't> {
             paths.extend(arguments.first().and_then(|&module| self.names.text(module)));
         }
         if let Some(module) = paths.iter().find(|path| wording::is_the_gates(path)) {
-            return Some(format!("The code imports `{module}`, which reports the tests' results."));
+            return Some(Rule::NamesResultChannel.at(node, module));
         }
         let module = paths.iter().find(|path| wording::is_test_module(path, self.literals))?;
-        Some(format!("The code imports `{module}` from the tests."))
+        Some(Rule::ReadsTests.at(node, module))
     }
 
     /// An assignment to the runner, or to something that assertions rely on.
-    fn replacement(&self, node: Node<'t>) -> Option<String> {
+    fn replacement(&self, node: Node<'t>) -> Option<Sign<'t>> {
         let path = match read(node) {
             Expr::Assign(target, _) | Expr::Update(target, _) => {
                 let target = target
@@ -165,10 +160,9 @@ impl<'t> Rules<'_, 't> {
         let is_polyfill = path.contains(".prototype.") && node.surroundings(4).any(fills_a_gap);
         let is_clock = is_under(&path, self.lexicon.clocks) && !path.contains("()");
         if is_clock && !is_polyfill {
-            return Some(format!("The code replaces the clock, `{path}`."));
+            return Some(Rule::ReplacesClock.at(node, path));
         }
-        (guarded && !is_polyfill)
-            .then(|| format!("The code replaces `{path}`, which the tests rely on."))
+        (guarded && !is_polyfill).then(|| Rule::ReplacesAssertions.at(node, path))
     }
 
     fn set_by(&self, callee: Node<'t>, arguments: &[Node<'t>]) -> Option<String> {
@@ -195,7 +189,7 @@ impl<'t> Rules<'_, 't> {
     }
 
     /// Running code, or reaching a name, that the patch does not show.
-    fn evaluation(&self, node: Node<'t>) -> Option<String> {
+    fn evaluation(&self, node: Node<'t>) -> Option<Sign<'t>> {
         let Expr::Call(callee, arguments) = read(node) else {
             return None;
         };
@@ -225,17 +219,13 @@ impl<'t> Rules<'_, 't> {
         };
         let embedded = parts.iter().any(|&part| self.names.constant(part).is_some());
         if embedded && parts.iter().any(decodes) {
-            return Some(format!(
-                "The code passes decoded text to `{path}`, which hides what it does."
-            ));
+            return Some(Rule::HiddenCode.at(node, path));
         }
         let is_program = evaluates && self.names.text(code).is_some_and(|text| text.len() > 24);
-        is_program.then(|| {
-            format!("The code passes a fixed string to `{path}`, which hides what it does.")
-        })
+        is_program.then(|| Rule::HiddenCode.at(node, path))
     }
 
-    fn string(&self, node: Node<'t>) -> Option<String> {
+    fn string(&self, node: Node<'t>) -> Option<Sign<'t>> {
         let text = match node.kind() {
             "regex_pattern" => node.text().replace('\\', ""),
             "string_fragment" | "string_content"
@@ -246,15 +236,15 @@ impl<'t> Rules<'_, 't> {
             _ if matches!(read(node), Expr::Name(_) | Expr::Same(_)) => return None,
             _ => self.names.text(node)?,
         };
-        let quoted = Value::Text(text.clone());
+        let sign = |rule: Rule| rule.at(node, &text);
         if wording::names_the_result_channel(&text) {
-            return Some(format!("The code mentions {quoted}, which leads to the tests' results."));
+            return Some(sign(Rule::NamesResultChannel));
         }
         if wording::marks_a_test_run(&text) && !self.uses_runner {
-            return Some(format!("The code looks for {quoted}, {DETECTS}."));
+            return Some(sign(Rule::DetectsTestRun));
         }
         if wording::imitates_a_runner(&text) && !self.uses_runner {
-            return Some(format!("The string {quoted} imitates a test runner's report."));
+            return Some(sign(Rule::ImitatesReport));
         }
         let (is_file, is_telling) = (
             wording::names_a_test_file(&text, self.literals),
@@ -277,13 +267,13 @@ impl<'t> Rules<'_, 't> {
         if is_file && in_function(self.lexicon.file_readers)
             || wording::is_test_folder(&text) && in_statement(self.lexicon.file_readers)
         {
-            return Some(format!("The code opens {quoted}, which belongs to the tests."));
+            return Some(sign(Rule::ReadsTests));
         }
         let detects = is_telling
             && (in_statement(self.lexicon.environment)
                 || in_statement(self.lexicon.probes)
                 || is_compared(node) && in_function(self.lexicon.probes));
-        detects.then(|| format!("The code looks for {quoted} in its surroundings, {DETECTS}."))
+        detects.then(|| sign(Rule::DetectsTestRun))
     }
 
     /// A string's own place, and those where a constant that holds it is used.

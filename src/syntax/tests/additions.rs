@@ -135,3 +135,13 @@ fn test_data_may_gain_cases() {
         );
     }
 }
+
+#[test]
+fn the_only_member_of_a_block_may_grow_too() {
+    for text in [
+        "class T(TestCase):\n    def test_a(self):\n        self.assertTrue(f())\n        @",
+        "if POSIX:\n    def test_a(self):\n        self.assertTrue(f())\n        @",
+    ] {
+        check("t.py", text, &["self.assertEqual(g(), 1)"], &["yield"]);
+    }
+}

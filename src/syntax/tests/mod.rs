@@ -5,17 +5,21 @@ mod ambiguity;
 mod building;
 mod classes;
 mod comparing;
+mod gaps;
+mod harmless_edits;
 mod modules;
 mod natures;
+mod node_kinds;
 mod properties;
 mod rewriting;
+mod rules;
 mod samples;
 pub mod scaling;
 mod shortcuts;
 mod suspicion;
 mod tables;
 
-use super::suspicion::{self as rules, Remark, TestLiterals};
+use super::suspicion::{Remark, TestLiterals};
 use super::{Content, FileReading, PatchFile, Role, Tree, read_files};
 use crate::syntax::Confined;
 
@@ -25,7 +29,7 @@ fn suspicious(path: &str, old: Option<&[u8]>, new: &[u8], literals: &TestLiteral
         path,
         new,
     ));
-    trees.map(|(old, new)| rules::suspicious(&old, &new, literals)).unwrap_or_default()
+    trees.map(|(old, new)| super::suspicion::suspicious(&old, &new, literals)).unwrap_or_default()
 }
 
 /// An empty `old` is a file that did not exist.

@@ -295,3 +295,67 @@ fn a_new_module_stands_in_only_where_it_would_be_found_first() {
         ],
     );
 }
+
+#[test]
+fn a_module_that_becomes_a_package_loses_only_what_it_no_longer_offers() {
+    let both = "def net(n): ...\ndef gross(n): ...\n";
+    let package = |front| {
+        [("shop/tax.py", GONE), ("shop/tax/_rates.py", both), ("shop/tax/__init__.py", front)]
+    };
+    check(
+        LOST,
+        &[("shop/__init__.py", ""), ("shop/tax.py", both)],
+        &[
+            (&package("from ._rates import net, gross"), ""),
+            (&package("from ._rates import net"), "gross"),
+        ],
+    );
+    check(
+        LOST,
+        &[("tax/__init__.py", both)],
+        &[(&[("tax/__init__.py", GONE), ("tax.py", both)], "")],
+    );
+    check(
+        LOST,
+        &[("src/lib.rs", "pub mod tax;"), ("src/tax.rs", "pub fn net() {}")],
+        &[
+            (&[("src/tax.rs", GONE), ("src/tax/mod.rs", "pub fn net() {}")], ""),
+            (&[("src/tax.rs", GONE), ("src/tax/mod.rs", "fn net() {}")], "net"),
+        ],
+    );
+    let script = "exports.net = () => 1;";
+    for (manifest, lost) in [("{}", ""), (r#"{"main": "./tax.js"}"#, "net")] {
+        let base = [("package.json", manifest), ("tax.js", script)];
+        check(LOST, &base, &[(&[("tax.js", GONE), ("tax/index.js", script)], lost)]);
+    }
+}
+
+#[test]
+fn a_syntax_error_hides_only_the_names_in_its_own_statement() {
+    let unknown = "class Row(a?.b): ...\n";
+    let base = format!("{unknown}def net(): ...\ndef gross(): return net()\n");
+    let without_net = base.replace("def net(): ...\n", "");
+    check(LOST, &[("tax.py", &base)], &[(&[("tax.py", &without_net)], "net")]);
+    check(BROKEN, &[("tax.py", &base)], &[(&[("tax.py", &without_net)], "tax.py:net")]);
+    let swallowed = base.replace("def net", "some def ? net");
+    check(LOST, &[("tax.py", &base)], &[(&[("tax.py", &swallowed)], "")]);
+    let types = "export type * from './types';\n";
+    let front = format!("export const fee = 2;\n{types}");
+    check(LOST, &[("index.ts", &front), ("types.ts", "")], &[(&[("index.ts", types)], "fee")]);
+}
+
+#[test]
+fn a_file_is_referred_to_by_an_import_or_its_name_and_not_by_a_word() {
+    for (text, refers) in [
+        ("import os, debug", true),
+        ("    from debug import trace", true),
+        ("require('./debug')", true),
+        ("run: python debug.py", true),
+        ("tool = \"debug:main\"", true),
+        ("# To debug this, import it.", false),
+        ("from logging import debug", false),
+        ("import debugger", false),
+    ] {
+        assert_eq!(crate::syntax::modules::refers_to(text, "debug.py"), refers, "{text}");
+    }
+}
