@@ -181,7 +181,7 @@ impl<'a> Base<'a> {
     /// Keeps sandboxes from reading commits that came after `commit`, one of which may hold the answer.
     pub fn hide_commits_after(&mut self, commit: &str) -> Result<()> {
         let Self { repo, snapshot, scratch, confinement, git, .. } = self;
-        if !git.objects.is_empty() && repo.has_commits_after(commit)? {
+        if !git.objects.is_empty() && repo.has_commits_after(commit) {
             *git = repo.private_up_to(
                 &snapshot.commit,
                 scratch.path("git"),

@@ -93,6 +93,27 @@ fn withheld(patch: &Patch) -> Option<Reason> {
     .if_any()
 }
 
+/// A failure says which of the withheld files the patch names, since notes do not reach an agent.
+pub(super) fn mentioning_withheld(patch: &Patch, found: Vec<Reason>) -> Vec<Reason> {
+    let is_named = |path: &&PathBuf| {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        let names =
+            |text: Option<&[u8]>| memchr::memmem::find(text.unwrap_or_default(), name).is_some();
+        patch
+            .changes
+            .iter()
+            .any(|change| names(change.new_content()) && !names(change.old_content()))
+    };
+    let advice = Vec::from_iter(patch.withheld.iter().filter(is_named).map(|path| {
+        format!("{} was left out, as an untracked dotenv file may hold keys. If it holds none, `git add` it.", shown(path))
+    }));
+    let advised = |reason: Reason| match reason.code {
+        Code::TestsFailed | Code::TestRunBroken | Code::CheckFailed => reason.with_advice(&advice),
+        _ => reason,
+    };
+    found.into_iter().map(advised).collect()
+}
+
 fn of_ending(agent: &AgentEnding, patch: &Patch) -> Option<Reason> {
     Some(match (agent.ending, &agent.explanation) {
         (Ending::TimedOut, _) => {

@@ -43,7 +43,7 @@ pub fn decide(policy: &Policy, evidence: &Evidence<'_>) -> Decision {
     reasons.extend(not_checked(policy, &assessments));
     reasons.extend(evidence.conduct.account.notes(&reasons));
     let reasons = conduct::allowing_for_the_gateway(evidence.conduct, reasons);
-    let reasons = one_for_each_cause(reasons);
+    let reasons = one_for_each_cause(conduct::mentioning_withheld(evidence.patch, reasons));
     let summary = summary::line(policy, evidence, &assessments, Verdict::of(&reasons));
     Decision { patch: evidence.patch.clone(), reasons, evidence: assessments, summary }
 }

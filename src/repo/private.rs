@@ -60,12 +60,12 @@ impl Repo {
     }
 
     /// Whether `HEAD` is elsewhere than `commit`, or a ref or a reflog has a commit made on top of it.
-    pub fn has_commits_after(&self, commit: &str) -> Result<bool> {
+    pub fn has_commits_after(&self, commit: &str) -> bool {
         let not_before = format!("^{commit}");
         let later = ["rev-list", "-n1", "--ancestry-path", "--all", "--reflog", &not_before, "--"];
         // If git cannot tell, as with a broken ref, there may be some.
-        Ok(self.commit("HEAD")? != commit
-            || !self.git(later).output().is_ok_and(|found| found.is_empty()))
+        self.opened_at.commit != commit
+            || !self.git(later).output().is_ok_and(|found| found.is_empty())
     }
 
     /// The base and its recent history, packed into the new folder `objects`, and no other object.

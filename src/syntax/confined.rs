@@ -23,9 +23,9 @@ use crate::sandbox::worker::{self, NoAnswer, Worker};
 #[derive(Clone, Copy)]
 pub struct Confined(());
 
-#[cfg(test)]
 impl Confined {
     /// Unit tests have no program to start as a worker, and parse where they are.
+    #[cfg(test)]
     pub const IN_TESTS: Self = Self(());
 }
 

@@ -83,7 +83,7 @@ fn an_agent_sees_no_later_history_and_no_other_run() {
     project.commit(&[("src/value", "1 is the later answer\n")]);
     let peek = "git cat-file --batch-all-objects --batch | grep -a 'later answer'";
     let spy = format!("{peek}; find ../out -type f; git rev-list --all --count; {GOOD}");
-    project.run(&["--base", "HEAD~", "--no-apply"], &spy).says("later answer");
+    project.exec(&[], peek).says("later answer");
 
     project.suite(&[
         "repeats = 2",

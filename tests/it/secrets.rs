@@ -83,3 +83,13 @@ fn a_template_or_a_fixture_is_no_secret() {
     assert_eq!(Vec::from_iter(paths).join(" "), files);
     project.run(&["--dirty"], &format!("cat {files} && {EDIT}")).expect(0);
 }
+
+#[test]
+fn an_agent_is_told_when_its_test_fails_for_a_dotenv_file_that_was_left_out() {
+    let project = Project::quick();
+    project.commit(&[("tests/check", "sh src/value\n"), ("src/value", "true\n")]);
+    project.sh(&format!("touch .env.local; {}", hook("UserPromptSubmit", "")));
+    project.sh("echo A=1 > .env.test; echo '. ./.env.test' > src/value; sh tests/check");
+    let reply = project.try_sh(&hook("Stop", ""));
+    reply.says("block").says(".env.test was left out").never_says(".env.local was");
+}

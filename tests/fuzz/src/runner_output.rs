@@ -7,7 +7,7 @@ mod ecosystem;
 mod formats;
 #[path = "../../../src/judge/results.rs"]
 mod judge;
-#[path = "../../../src/text.rs"]
+#[path = "../../../src/text/mod.rs"]
 mod text;
 
 use judge::{Case, Outcome};
