@@ -7,6 +7,7 @@
 )]
 
 mod account;
+mod accuracy;
 mod attestations;
 mod baselines;
 mod behaviour;
