@@ -38,7 +38,7 @@ impl Confinement {
         print.value(&(Vec::from_iter(toolchains::activated()), &self.access.borrow));
 
         let lent = self.borrowed.iter().filter(|item| !matches!(item.lent, Lent::Link(_)));
-        for item in lent {
+        for item in lent.chain(&self.borrowed_above) {
             print.tree(&self.checkout.join(&item.path));
         }
         let packages = tools.libraries.iter().filter(|path| !path.starts_with(&self.checkout));

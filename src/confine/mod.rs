@@ -36,6 +36,8 @@ use crate::workspace::{Borrowed, Folder, Lent, Scratch};
 pub struct Confinement {
     pub checkout: PathBuf,
     pub borrowed: Vec<Borrowed>,
+    /// Packages that are borrowed from the checkouts around this one.
+    pub borrowed_above: Vec<Borrowed>,
     pub toolchains: Toolchains,
     /// The host's compiled code stays out, because it may hold tests that the agent must not see.
     pub without_builds: bool,
@@ -110,6 +112,7 @@ impl Confinement {
         Ok(Self {
             checkout: checkout.into(),
             borrowed,
+            borrowed_above: Vec::new(),
             toolchains,
             without_builds: false,
             mounts: Vec::new(),
@@ -121,12 +124,11 @@ impl Confinement {
     /// The folders that programs are looked up in, for a command that runs in `dir` of the tree.
     fn search_path(&self, dir: &Path) -> Vec<PathBuf> {
         let mut folders = Vec::from_iter(self.environment(dir).map(|folder| folder.join("bin")));
-        for above in dir.ancestors() {
-            let beside = self.borrowed.iter().filter(|item| item.path.parent() == Some(above));
-            folders.extend(beside.filter_map(|item| {
-                Some(self.checkout.join(&item.path).join(Packages::at(&item.path)?.programs))
-            }));
-        }
+        let beside =
+            |above| self.borrowed.iter().filter(move |item| item.path.parent() == Some(above));
+        folders.extend(dir.ancestors().flat_map(beside).chain(&self.borrowed_above).filter_map(
+            |item| Some(self.checkout.join(&item.path).join(Packages::at(&item.path)?.programs)),
+        ));
         for folder in toolchains::search_path()
             .into_iter()
             .chain(self.toolchains.programs.clone())
@@ -177,6 +179,7 @@ impl Confinement {
     pub fn shows(&self, path: &Path) -> bool {
         let opened = self.toolchains.read.iter().chain(&self.access.borrow).chain([&self.checkout]);
         toolchains::is_system(path)
+            || self.borrowed_above.iter().any(|item| path.starts_with(&item.path))
             || opened.into_iter().any(|folder| path.starts_with(folder))
             || self.access.borrow_outside(&self.checkout).any(|folder| path.starts_with(folder))
     }
@@ -226,7 +229,7 @@ impl Confinement {
         loans.extend(
             self.access.borrow_outside(&self.checkout).map(|path| (path, Fallback::Copy, false)),
         );
-        for item in &self.borrowed {
+        for item in self.borrowed.iter().chain(&self.borrowed_above) {
             let path = self.checkout.join(&item.path);
             // A build folder that is left out has nothing in it to hide.
             if !(item.lent == Lent::BuildOutput && self.without_builds) {

@@ -147,6 +147,8 @@ impl<'a> Base<'a> {
         let ecosystems = ecosystem::used(|name| snapshot.files_named(name).next().is_some());
         let mut confinement =
             Confinement::new(host, &repo.root, borrowed, &ecosystems, &access, &private)?;
+        confinement.borrowed_above =
+            workspace::packages_above(&repo.root, &snapshot, listed.as_ref());
         let is_held_out = |path: &&Path| policy.paths.class(path) == Class::HeldOut;
         let held_out =
             snapshot.files_matching(&policy.paths.held_out).into_iter().filter(is_held_out);

@@ -12,12 +12,13 @@ use rustix::fs::{FileType, Mode, OFlags, RawDir};
 
 use super::{Ignores, Snapshot, walk};
 use crate::ecosystem::{self, Environment, LocalInput, Packages};
+use crate::host::checkout_around;
 use crate::policy::{Patterns, is_dotenv};
 use crate::text::shown;
 
 #[derive(Clone, Debug)]
 pub struct Borrowed {
-    /// From the checkout's root.
+    /// From the checkout's root. For [`packages_above`] it is a full path.
     pub path: PathBuf,
     pub lent: Lent,
     /// What must be hidden in a folder, by the paths from that folder.
@@ -104,6 +105,27 @@ pub fn borrow(
         borrowed.push(Borrowed { path, lent, private });
     }
     Ok(borrowed)
+}
+
+/// The packages of the checkouts around this one, by their full paths, nearest first. A program in a
+/// nested worktree finds those by looking upward. `listed` is the policy's list, if it has one.
+pub fn packages_above(
+    checkout: &Path,
+    snapshot: &Snapshot,
+    listed: Option<&Patterns>,
+) -> Vec<Borrowed> {
+    let kinds = ecosystem::all(|known| &known.packages).filter(|kind| {
+        snapshot.files_named(kind.manifest).next().is_some()
+            && listed.is_none_or(|listed| listed.matches(Path::new(kind.folder)))
+    });
+    let names = Vec::from_iter(kinds.map(|kind| kind.folder));
+    let folders = checkout.ancestors().skip(1).take_while(|above| checkout_around(above).is_some());
+    let paths = folders.flat_map(|above| names.iter().map(|name| above.join(name)));
+    let lend = |path: PathBuf| Borrowed { private: private_paths(&path), path, lent: Lent::Folder };
+    paths
+        .filter(|path| path.is_dir() && !path.is_symlink() && !checkout.starts_with(path))
+        .map(lend)
+        .collect()
 }
 
 impl Borrowed {

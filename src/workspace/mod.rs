@@ -18,7 +18,7 @@ mod view;
 mod walk;
 mod watch;
 
-pub use borrow::{Borrowed, Lent, borrow, untracked};
+pub use borrow::{Borrowed, Lent, borrow, packages_above, untracked};
 pub use capture::{checkout_changes, exported_changes};
 pub use fingerprint::Fingerprint;
 pub use ignores::Ignores;

@@ -36,3 +36,25 @@ fn a_build_among_the_packages_that_is_newer_than_the_snapshot_is_made_again() {
     project.sh("echo 1 > src/value; make test; git checkout -q .");
     project.run(&[], EDIT).expect(2);
 }
+
+#[test]
+fn a_worktree_inside_a_checkout_finds_the_packages_above_it() {
+    let policy = "[[suite]]\ncommand = \"test $(rate) = $(cat src/value) && node -e 'require(\\\"rates\\\")'\"\n";
+    let mut project = Project::with(&[
+        (".gitignore", "node_modules\nnested\n"),
+        ("package.json", "{}"),
+        ("src/value", "1\n"),
+        ("invigil.toml", policy),
+    ]);
+    project.sh("mkdir -p node_modules/.bin node_modules/rates; cd node_modules; touch rates/index.js
+         echo secret > rates/.env; printf '#!/bin/sh\\necho 1\\n' > .bin/rate; chmod +x .bin/rate; cd ..
+         git worktree add -q nested/job; git worktree add -q ../beside");
+    let main = project.root.clone();
+    project.root = main.join("nested/job");
+    let agent =
+        "echo 2 > src/value; cd ../../node_modules/rates; echo more > index.js; cat .env; true";
+    project.run(&[], agent).expect(1).never_says("secret");
+    assert_eq!(project.read("../../node_modules/rates/index.js"), "");
+    project.root = project.outside("beside");
+    project.run(&[], "echo 2 > src/value").expect(2);
+}
