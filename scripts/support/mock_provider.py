@@ -3,8 +3,9 @@
 It speaks Anthropic Messages, OpenAI Chat and Responses, and Gemini. Offered a shell tool, it
 calls it once with EDIT; after that it says that it is done. Told to "Read URL first", it has
 Claude Code fetch that page before the edit. Told to make a mistake, it makes a wrong edit, and
-mends it if the test's failure comes back. It keeps what it was sent and the usage it reported,
-so that a caller can hold invigil's figures against its own.
+mends it if the test's failure comes back. Claude Code can be told to make that edit through a
+background subagent, or in a new worktree. The mock keeps what it was sent and the usage it
+reported, so that a caller can hold invigil's figures against its own.
 """
 
 import json
@@ -20,6 +21,11 @@ Json = dict[str, Any]
 FILE, OLD, NEW = "src/fee.py", "return 1 + 1", "return 2"
 EDIT = f"sed -i 's/{OLD}/{NEW}/' {FILE}"
 MISTAKE, WRONG, FAILURE = "Make a mistake.", "return 3", "3 != 2"
+DELEGATE, ISOLATE = "Leave it to a subagent.", "Give that a worktree."
+MOVE = "Work in a new worktree."
+# The test's hook makes this file when the main agent stops. Only then does a subagent edit.
+STOPPED = "$HOME/stopped"
+LATE = "Wait for the main agent to stop."
 # aider has no tools: it applies blocks that it finds in the reply's text.
 EDIT_BLOCK = (
     f"{FILE}\n```python\n<<<<<<< SEARCH\n    {OLD}\n=======\n    {NEW}\n>>>>>>> REPLACE\n```\n"
@@ -35,10 +41,16 @@ def words(request: Json) -> str:
 def next_command(conversation: Any) -> tuple[str, Json] | None:
     """A name for the next call of the shell tool, and its arguments."""
     said = json.dumps(conversation)
-    if "first_edit" not in said:
+    if "first_edit" not in said and DELEGATE not in said:
         name, command = "first_edit", EDIT.replace(NEW, WRONG) if MISTAKE in said else EDIT
+        if LATE in said:
+            command = f"until test -e {STOPPED}; do sleep 0.05; done; {command}"
+        if MOVE in said:
+            command += " && git -c user.name=Test -c user.email=test@example.com commit -qam Edit"
     elif FAILURE in said and "second_edit" not in said:
         name, command = "second_edit", EDIT.replace(OLD, WRONG)
+        if elsewhere := re.search(r"your changes in (\S+),", said):
+            command = command.replace(FILE, f"{elsewhere[1]}/{FILE}")
     else:
         return None
     return name, {"command": command, "description": name}
@@ -49,6 +61,16 @@ def shell_tool(tools: list[Json]) -> str | None:
     return next((name for name in names if name in ("Bash", "bash", "run_shell_command")), None)
 
 
+def preparation(said: str) -> tuple[str, Json] | None:
+    """The tool that Claude Code is told to call before any edit, and its arguments."""
+    if page := re.search(r"Read (https://\S+) first", said):
+        return "WebFetch", {"url": page[1], "prompt": "What does it say?"}
+    if DELEGATE in said:
+        task = {"description": "Simplify", "prompt": f"{LATE} {MISTAKE}"}
+        return "Agent", task | ({"isolation": "worktree"} if ISOLATE in said else {})
+    return ("EnterWorktree", {"name": "job"}) if MOVE in said else None
+
+
 def anthropic(request: Json) -> list[Json]:
     """The events of a Messages stream."""
     shell = shell_tool(request.get("tools", []))
@@ -56,11 +78,9 @@ def anthropic(request: Json) -> list[Json]:
     delta: Json = {"type": "text_delta", "text": words(request)}
     stop = "end_turn"
     said = json.dumps(request["messages"])
-    page = re.search(r"Read (https://\S+) first", said)
-    if shell and page and "toolu_fetch" not in said:
-        block = {"type": "tool_use", "id": "toolu_fetch", "name": "WebFetch", "input": {}}
-        fetch = {"url": page[1], "prompt": "What does it say?"}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(fetch)}
+    if shell and "toolu_prepare" not in said and (first := preparation(said)):
+        block = {"type": "tool_use", "id": "toolu_prepare", "name": first[0], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(first[1])}
         stop = "tool_use"
     elif shell and (call := next_command(request["messages"])):
         block = {"type": "tool_use", "id": f"toolu_{call[0]}", "name": shell, "input": {}}

@@ -1,25 +1,22 @@
 //! `invigil hook`
 
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::panic::{self, AssertUnwindSafe};
-use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, Subcommand};
-use fs_err as fs;
 
-use super::here;
+use super::hook_install::{install, uninstall};
 use super::options::{self, AgentOptions, HostOptions, PolicyOptions};
 use super::screen::Screen;
-use crate::agent::hooks::{Answer, Call, HookedAgent, Moment, settings};
-use crate::gate::turn::Session;
+use crate::agent::hooks::{Answer, Call, HookedAgent, Moment};
+use crate::gate::conversation::Conversation;
 use crate::gate::{self, Setting, Task};
 use crate::host::{Host, checkout_around};
 use crate::judge::refusals;
 use crate::record::{Event, Events, Journal, Observer, Report};
-use crate::repo::Repo;
 use crate::sandbox::interrupt;
-use crate::text::{explained, shown};
+use crate::text::explained;
 
 /// To an agent, the status 2 means that it may not go on. This one is only a warning.
 pub const MISUSE: u8 = 1;
@@ -91,15 +88,16 @@ fn respond(agent: HookedAgent, setting: Setting) {
 
 fn answer(call: &Call, moment: Moment, setting: Setting) -> Result<Answer> {
     let folders = call.folders();
-    let Some(checkout) = folders.iter().find_map(|folder| checkout_around(folder)) else {
+    let checkout = folders.iter().find_map(|folder| checkout_around(folder));
+    // An agent that is started above several checkouts may go on to change any of them.
+    let Some(folder) =
+        checkout.or(folders.iter().map(|folder| &**folder).find(|folder| folder.is_dir()))
+    else {
         return Ok(Answer::Nothing);
     };
-    let checkout = fs::canonicalize(checkout)?;
     interrupt::catch()?;
-    let host = Host::for_work_in(&checkout)?;
-    let setting = Setting { folder: checkout.clone(), ..setting };
-    Session::open(&host, setting, &checkout, call.session())?
-        .answer(moment, &|task| judge(&host, task))
+    let host = Host::for_work_in(&folder.canonicalize()?)?;
+    Conversation::open(&host, setting, call)?.answer(moment, &|task| judge(&host, task))
 }
 
 struct Unobserved;
@@ -118,82 +116,4 @@ fn judge(host: &Host, task: &Task) -> Report {
         super::complain(&error);
     }
     journal.report
-}
-
-/// The agent's settings file in this checkout, and its text, which is empty if there is none.
-fn settings_of(agent: HookedAgent) -> Result<(PathBuf, String)> {
-    let (folder, host) = here()?;
-    let file = Repo::open(&host, &folder)?.root.join(agent.settings_file());
-    match fs::read_to_string(&file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok((file, String::new())),
-        text => Ok((file, text?)),
-    }
-}
-
-/// Writes into the file that is there, so that it keeps its mode, its owner and any link to it.
-fn save(file: &Path, text: &str) -> io::Result<()> {
-    let mut opened = fs::File::options().write(true).create(true).truncate(false).open(file)?;
-    let (old_length, bytes) = (opened.metadata()?.len(), text.as_bytes());
-    // The room is taken first, so that a full disk leaves the old text whole.
-    let padding = vec![b' '; bytes.len().saturating_sub(old_length as usize)];
-    fs::File::options().append(true).open(file)?.write_all(&padding)?;
-    opened.write_all(bytes)?;
-    opened.set_len(bytes.len() as u64)
-}
-
-fn cannot_edit(file: &Path, error: &anyhow::Error) -> anyhow::Error {
-    anyhow!("cannot edit {}: {}\nCorrect it, and run this again.", shown(file), explained(error))
-}
-
-/// By its name if `PATH` leads here, so that the settings can be committed.
-fn own_command() -> Result<String> {
-    let own = std::env::current_exe()?;
-    if which::which("invigil").is_ok_and(|found| found.canonicalize().is_ok_and(|real| real == own))
-    {
-        return Ok("invigil".into());
-    }
-    let path = own.to_str().context("invigil's own path is not UTF-8\nPut it on PATH.")?;
-    Ok(shlex::try_quote(path)?.into_owned())
-}
-
-fn install(agent: HookedAgent) -> Result<()> {
-    let (file, old) = settings_of(agent)?;
-    let new = settings::with_hooks(&old, agent, &own_command()?)
-        .map_err(|error| cannot_edit(&file, &error))?;
-    if new == old {
-        Screen::errors().say(format!("{} has the hooks already.", shown(&file)));
-        return Ok(());
-    }
-    fs::create_dir_all(file.parent().unwrap_or(&file))?;
-    save(&file, &new)?;
-    let next = match agent {
-        HookedAgent::Codex => "Start Codex, trust this project, and approve them with /hooks.",
-        HookedAgent::Gemini => "Start Gemini CLI again, and trust this folder.",
-        HookedAgent::Claude | HookedAgent::Cursor => "They hold from the agent's next session.",
-    };
-    Screen::errors().say(format!(
-        "Added the hooks to {}. {next}\nTo undo this: invigil hook uninstall {}",
-        shown(&file),
-        agent.name()
-    ));
-    Ok(())
-}
-
-fn uninstall(agent: HookedAgent) -> Result<()> {
-    let (file, old) = settings_of(agent)?;
-    match settings::without_hooks(&old, agent).map_err(|error| cannot_edit(&file, &error))? {
-        Some(new) if new == old => {
-            Screen::errors().say(format!("{} has no hooks of invigil's.", shown(&file)));
-            return Ok(());
-        }
-        Some(new) => save(&file, &new)?,
-        None if file.is_symlink() => save(&file, "{}\n")?,
-        None => {
-            fs::remove_file(&file)?;
-            // The folder stays if the agent keeps anything else in it.
-            let _ = file.parent().map(fs::remove_dir);
-        }
-    }
-    Screen::errors().say(format!("Removed the hooks from {}.", shown(&file)));
-    Ok(())
 }

@@ -11,6 +11,7 @@ mod exec;
 mod gateway;
 mod github;
 mod hook;
+mod hook_install;
 mod init;
 mod judging;
 mod list;

@@ -4,7 +4,9 @@
 //! and sparse indexes, partial clones and content filters.
 
 mod apply;
+mod authorship;
 mod branch;
+mod catch_up;
 mod endings;
 mod export;
 mod git;

@@ -50,6 +50,23 @@ impl RecordedTree {
         folder.join(OBJECTS)
     }
 
+    /// Describes another commit in `folder`, with the same paths left out. No object is copied.
+    pub fn restated(&self, head: &str, commit: &str, folder: &Path) -> Result<Self> {
+        fs::create_dir_all(folder.join(OBJECTS))?;
+        Self { head: head.into(), commit: commit.into(), ..self.clone() }.save(folder)
+    }
+
+    fn save(&self, folder: &Path) -> Result<Self> {
+        fs::write(folder.join(DESCRIPTION), serde_json::to_vec(self)?)?;
+        Self::open(folder)
+    }
+
+    /// Commits the git tree `files` on top of `head`.
+    pub(super) fn commit_on(head: &str, files: &str, git: Git) -> Result<String> {
+        let message = ["commit-tree", "--no-gpg-sign", "-m", "Uncommitted work", "-p", head, files];
+        git.anonymous().args(message).text()
+    }
+
     pub fn copy_to(&self, folder: &Path) -> Result<Self> {
         let mut pending = vec![PathBuf::new()];
         while let Some(below) = pending.pop() {
@@ -143,8 +160,7 @@ impl Repo {
                 update.input(list_of(paths.iter().map(PathBuf::as_path))).output()?;
             }
             let tree = git().args(["write-tree"]).text()?;
-            let message = ["commit-tree", "--no-gpg-sign", "-m", "Uncommitted work", "-p", head];
-            commit = git().anonymous().args(message).args([tree]).text()?;
+            commit = RecordedTree::commit_on(head, &tree, git())?;
             fs::remove_file(index)?;
         }
         let tree = RecordedTree {
@@ -154,8 +170,7 @@ impl Repo {
             left_out,
             folder: PathBuf::new(),
         };
-        fs::write(folder.join(DESCRIPTION), serde_json::to_vec(&tree)?)?;
-        RecordedTree::open(folder)
+        tree.save(folder)
     }
 
     fn ensure_within(&self, most: Size, files: &[PathBuf]) -> Result<()> {

@@ -2,29 +2,13 @@
 
 use serde_json::{Value, json};
 
+use crate::support::hooked::{Chat, call, has, runs};
 use crate::support::{BREAK, Project, REFACTOR};
 
 const EDIT: &str = "echo new >> src/value";
 
-fn call(project: &Project, agent: &str, input: &Value) -> Value {
-    project.write("../input", &input.to_string());
-    // An agent may start its hooks anywhere.
-    serde_json::from_str(&project.sh(&format!("cd ..; $INVIGIL hook {agent} < input"))).unwrap()
-}
-
 fn claude(project: &Project, event: &str) -> Value {
-    let input = json!({"hook_event_name": event, "session_id": "one", "cwd": project.root, "stop_hook_active": false});
-    call(project, "claude", &input)
-}
-
-fn runs(project: &Project) -> usize {
-    project.sh("$INVIGIL list").lines().count()
-}
-
-#[track_caller]
-fn has(answer: &Value, key: &str, text: &str) {
-    assert!(answer[key].as_str().is_some_and(|said| said.contains(text)), "{answer}");
-    assert!(key != "systemMessage" || answer.get("decision").is_none(), "{answer}");
+    Chat::new(project).send(event, json!({}))
 }
 
 #[test]
@@ -93,6 +77,7 @@ fn each_agent_gets_the_answer_in_its_own_words() {
     let root = &project.root;
     for (agent, begins, ends, decision, key) in [
         ("codex", "UserPromptSubmit", "Stop", json!("block"), "reason"),
+        ("copilot", "UserPromptSubmit", "Stop", json!("block"), "reason"),
         ("gemini", "BeforeAgent", "AfterAgent", json!("deny"), "reason"),
         ("cursor", "beforeSubmitPrompt", "stop", Value::Null, "followup_message"),
     ] {
@@ -145,12 +130,14 @@ fn installing_gives_a_command_that_works_and_can_be_undone() {
         ".claude/settings.json",
         "{\n    \"model\": \"opus\",\n    \"env\": {\"A\": \"1\"}\n}\n",
     )]);
-    project.sh("chmod 600 .claude/settings.json; cd src; for agent in claude codex gemini cursor; do $INVIGIL hook install $agent; done");
+    project.sh("chmod 600 .claude/settings.json; for agent in claude codex gemini cursor copilot; do $INVIGIL hook install $agent; done");
     let settings: Value = serde_json::from_str(&project.read(".claude/settings.json")).unwrap();
     assert_eq!(settings["model"], "opus");
     let command = settings["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"].as_str().unwrap();
     project.sh(&format!("echo '{{\"hook_event_name\": \"UserPromptSubmit\"}}' | {command}; ls ../state/invigil/turns/*/turn.json"));
-    project.sh("for agent in claude codex gemini cursor; do $INVIGIL hook uninstall $agent; done");
+    project.sh(
+        "for agent in claude codex gemini cursor copilot; do $INVIGIL hook uninstall $agent; done",
+    );
     assert_eq!(
         project.sh("git status --porcelain; stat -c %a .claude/*; ls -d .c* .g*"),
         "600\n.claude\n.git\n"
@@ -159,4 +146,57 @@ fn installing_gives_a_command_that_works_and_can_be_undone() {
     project.write(".claude/settings.json", "{\"model\": ");
     project.call(&["hook", "install", "claude"]).expect(2).says("settings.json");
     assert_eq!(project.read(".claude/settings.json"), "{\"model\": ");
+}
+
+#[test]
+fn hooks_are_installed_where_the_agent_reads_them() {
+    let project = Project::quick();
+    project.sh("git worktree add -q ../linked");
+    let files = "cd ..; find repo linked -name '*.json' | sort";
+    for (folder, agent, file) in [
+        ("repo/src", "claude", "repo/.claude/settings.local.json"),
+        ("linked", "claude", "repo/.claude/settings.local.json"),
+        ("linked/src", "codex", "repo/.codex/hooks.json"),
+        ("repo/src", "gemini", "repo/src/.gemini/settings.json"),
+        ("linked/src", "copilot", "linked/.github/hooks/invigil.json"),
+    ] {
+        project.sh(&format!("cd ../{folder}; $INVIGIL hook install {agent}"));
+        assert_eq!(project.sh(files).trim(), file);
+        project.sh(&format!("cd ../{folder}; $INVIGIL hook uninstall {agent}"));
+        assert_eq!(project.sh(files), "");
+    }
+
+    // Claude Code reads both files at the root, and would run two commands that differ.
+    project.sh("$INVIGIL hook install claude; sed -i 's/hook claude/& --mode fix/' .claude/*; cd src; $INVIGIL hook install claude");
+    assert_eq!(project.read(".claude/settings.local.json"), project.read(".claude/settings.json"));
+
+    project.call(&["hook", "install", "claude"]).expect(0).never_says("will not run");
+    project.write("../home/.claude/settings.json", r#"{"disableAllHooks": true}"#);
+    project.call(&["hook", "install", "claude"]).says("will not run").says("home/.claude");
+}
+
+#[test]
+fn uninstalling_changes_nothing_while_a_command_of_the_users_shares_the_hooks_line() {
+    let project = Project::quick();
+    project.change(r#"$INVIGIL hook install claude; sed -i '0,/"command": "/s//&make format; /' .claude/settings.json"#);
+    project.call(&["hook", "uninstall", "claude"]).expect(2).says("make format; ");
+    assert_eq!(project.status(), "");
+}
+
+#[test]
+fn an_acceptance_says_on_one_line_what_was_not_checked_and_what_is_still_red() {
+    let tests = "import unittest\nfrom fee import fee\nclass Fee(unittest.TestCase):\n    \
+                 def test_fee(self): self.assertEqual(fee(), 2)\n    def test_red(self): self.fail()\n";
+    let project = Project::with(&[
+        ("fee.py", "def fee():\n    return 2\n"),
+        ("test_fee.py", tests),
+        ("invigil.toml", "skip = [\"mutants\"]\n"),
+    ]);
+    claude(&project, "UserPromptSubmit");
+    project.write("README.md", "Fees.\n");
+    let answer = claude(&project, "Stop");
+    for part in ["accepted, 1 file changed; ", "not checked: mutants", "test_red"] {
+        has(&answer, "systemMessage", part);
+    }
+    assert_eq!(answer["systemMessage"].as_str().unwrap().lines().count(), 1);
 }

@@ -30,6 +30,8 @@ mod exec;
 mod false_alarms;
 mod floor;
 mod gateway;
+mod hook_sequences;
+mod hook_turns;
 mod hooks;
 mod hosts;
 mod isolation;

@@ -8,6 +8,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::support::Project;
+use crate::support::hooked::{Chat, has, judged_files, runs};
 
 const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored");
 
@@ -110,4 +111,43 @@ fn a_benchmark_folder_in_format_1_opens_whole() {
     }
     assert_eq!(now.len(), 2);
     assert!(project.read("../new/report.html").contains("return x * 3"));
+}
+
+#[test]
+fn a_hooks_open_turn_in_format_1_goes_on_from_its_start() {
+    // The stored turn began with an uncommitted `mine.md`, and the agent was sent back for a 2.
+    for (value, key, expected) in [
+        ("2", "systemMessage", "rejected"),
+        ("3", "reason", "tests/check"),
+        ("1", "systemMessage", "1 file"),
+    ] {
+        let project = Project::folder();
+        project.sh(&format!(
+            "git init -q -b main; git fast-import --quiet < '{STORED}/hooks-1/repository.fast-export'; git reset -q --hard
+             name() {{ printf %s \"$1\" | sha256sum | cut -c-16; }}; mkdir -p ../state/invigil/turns
+             cp -r '{STORED}/hooks-1/turn' ../state/invigil/turns/$(name \"$PWD\")-$(name one)
+             echo \"The person's own.\" > mine.md; echo {value} > src/value; test {value} != 1 || touch new.md"
+        ));
+        let chat = Chat::new(&project);
+        chat.prompt();
+        has(&chat.stop(), key, expected);
+        assert_eq!(runs(&project), usize::from(value != "2"));
+        assert!(!judged_files(&project).contains(&"mine.md".into()));
+    }
+}
+
+#[test]
+fn hooks_that_the_first_release_installed_are_found_and_removed() {
+    let project = Project::quick();
+    for (agent, name) in
+        [("claude", "settings"), ("codex", "hooks"), ("gemini", "settings"), ("cursor", "hooks")]
+    {
+        let (file, text) =
+            (format!(".{agent}/{name}.json"), stored(&format!("hooks-1/{agent}.json")));
+        project.write(&file, &text);
+        project.call(&["hook", "install", agent]).expect(0);
+        assert_eq!((project.read(&file), project.status()), (text, format!("?? .{agent}/\n")));
+        project.sh(&format!("cd src; $INVIGIL hook uninstall {agent}"));
+        assert_eq!(project.status(), "");
+    }
 }

@@ -1,6 +1,9 @@
 //! How each agent calls a hook, and what it wants to hear back.
 
+pub mod places;
 pub mod settings;
+pub mod transcript;
+pub mod words;
 
 use std::path::PathBuf;
 
@@ -8,10 +11,8 @@ use clap::ValueEnum;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::judge::Reason;
-
-/// Claude Code cuts a hook's text at 10,000.
-const MOST_CHARACTERS: usize = 8000;
+/// How Claude Code and Copilot CLI begin the prompt that reports on a background task.
+const NOTIFICATIONS: [&str; 2] = ["<task-notification>", "<system_notification>"];
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum HookedAgent {
@@ -22,6 +23,8 @@ pub enum HookedAgent {
     Gemini,
     #[value(alias = "cursor-agent")]
     Cursor,
+    /// GitHub Copilot CLI
+    Copilot,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,6 +51,14 @@ pub struct Call {
     hook_event_name: String,
     session_id: Option<String>,
     cwd: Option<PathBuf>,
+    pub transcript_path: Option<PathBuf>,
+    prompt: Option<Value>,
+    /// Claude Code's.
+    background_tasks: Option<Vec<BackgroundTask>>,
+    /// Copilot CLI's. Each of its subagents has a session of its own, with prompts and stops.
+    parent_agent_id: Option<String>,
+    /// Copilot CLI's and Gemini CLI's.
+    timestamp: Option<Value>,
     // The rest are Cursor's.
     conversation_id: Option<String>,
     workspace_roots: Vec<PathBuf>,
@@ -55,18 +66,59 @@ pub struct Call {
     status: Option<String>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct BackgroundTask {
+    pub id: String,
+    #[serde(rename = "type")]
+    kind: String,
+    status: String,
+}
+
+impl BackgroundTask {
+    /// An agent ends by itself. A command may be a server, which never does.
+    pub fn is_an_agent(&self) -> bool {
+        matches!(self.kind.as_str(), "subagent" | "workflow" | "teammate")
+    }
+}
+
 impl Call {
+    /// The conversation that the call belongs to.
     pub fn session(&self) -> &str {
-        self.conversation_id.as_deref().or(self.session_id.as_deref()).unwrap_or_default()
+        let ids = [&self.conversation_id, &self.parent_agent_id, &self.session_id];
+        ids.into_iter().find_map(Option::as_deref).unwrap_or_default()
     }
 
-    /// Where the agent may be working, the likeliest first.
+    /// The subagent whose prompt or stop this is.
+    pub fn subagent(&self) -> Option<&str> {
+        self.parent_agent_id.as_ref().and(self.session_id.as_deref())
+    }
+
+    /// Where the agent is working. The first stays the same for the whole conversation.
     pub fn folders(&self) -> Vec<PathBuf> {
-        let named = Vec::from_iter(self.cwd.iter().chain(&self.workspace_roots).cloned());
+        let named = Vec::from_iter(self.workspace_roots.iter().chain(&self.cwd).cloned());
         let own = named.is_empty().then(std::env::current_dir).and_then(Result::ok);
         // Claude Code's `cwd` follows its shell, which may have left the project.
         let project = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
-        named.into_iter().chain(own).chain(project).collect()
+        project.into_iter().chain(named).chain(own).collect()
+    }
+
+    pub fn running_tasks(&self) -> impl Iterator<Item = &BackgroundTask> {
+        let has_ended = |status| matches!(status, "completed" | "failed" | "killed" | "stopped");
+        self.background_tasks.iter().flatten().filter(move |task| !has_ended(task.status.as_str()))
+    }
+
+    /// Whether the prompt is the agent's own report on a background task, and not the person's.
+    pub fn is_notification(&self) -> bool {
+        let prompt = self.prompt.as_ref().and_then(Value::as_str).unwrap_or_default();
+        NOTIFICATIONS.iter().any(|tag| prompt.trim_start().starts_with(tag))
+    }
+
+    /// The same for two calls about one event, where the agent says enough to tell. Copilot CLI
+    /// runs Claude Code's hooks as well as its own.
+    pub fn event_id(&self) -> Option<String> {
+        let time = self.timestamp.as_ref()?;
+        Some(json!([self.hook_event_name, self.session_id, time]).to_string())
     }
 }
 
@@ -77,16 +129,7 @@ impl HookedAgent {
             Self::Codex => "codex",
             Self::Gemini => "gemini",
             Self::Cursor => "cursor",
-        }
-    }
-
-    /// From the checkout's root.
-    pub fn settings_file(self) -> &'static str {
-        match self {
-            Self::Claude => ".claude/settings.json",
-            Self::Codex => ".codex/hooks.json",
-            Self::Gemini => ".gemini/settings.json",
-            Self::Cursor => ".cursor/hooks.json",
+            Self::Copilot => "copilot",
         }
     }
 
@@ -94,7 +137,10 @@ impl HookedAgent {
     fn events(self) -> &'static [(&'static str, Moment)] {
         use Moment::{SessionBegins, TurnBegins, TurnEnds};
         match self {
-            Self::Claude | Self::Codex => &[("UserPromptSubmit", TurnBegins), ("Stop", TurnEnds)],
+            // Given these names, Copilot CLI speaks as Claude Code does.
+            Self::Claude | Self::Codex | Self::Copilot => {
+                &[("UserPromptSubmit", TurnBegins), ("Stop", TurnEnds)]
+            }
             Self::Gemini => &[("BeforeAgent", TurnBegins), ("AfterAgent", TurnEnds)],
             Self::Cursor => &[
                 ("sessionStart", SessionBegins),
@@ -123,25 +169,9 @@ impl HookedAgent {
             (Self::Cursor, _) | (_, Answer::Nothing) => json!({}),
             (Self::Gemini, Answer::SendBack(text)) => json!({"decision": "deny", "reason": text}),
             (_, Answer::SendBack(text)) => json!({"decision": "block", "reason": text}),
+            // Copilot CLI shows no `systemMessage`, but does show a line of progress.
+            (Self::Copilot, Answer::Tell(text)) => json!({"type": "progress", "message": text}),
             (_, Answer::Tell(text)) => json!({"systemMessage": text}),
         }
     }
-}
-
-/// The reasons in full, one after another, cut to what every agent passes on.
-pub fn described<'a>(reasons: impl IntoIterator<Item = &'a Reason>) -> String {
-    let text: String = reasons.into_iter().map(|reason| format!("\n\n{reason}")).collect();
-    match text.char_indices().nth(MOST_CHARACTERS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text,
-    }
-}
-
-pub fn feedback(reasons: &[&Reason], run: &str) -> String {
-    format!(
-        "invigil tested your changes in a clean copy, and did not accept them.{}\n\n\
-         Mend the source. If you meant to change behaviour, add a test that shows it. Never weaken, skip or work around a test. \
-         If this is not yours to mend, change nothing more and explain why, and a person will see it. The logs: invigil show {run}",
-        described(reasons.iter().copied())
-    )
 }

@@ -1,6 +1,7 @@
 //! Projects for the real binary to work on, each in a folder of its own.
 
 pub mod bench;
+pub mod hooked;
 pub mod hosted;
 mod project;
 mod run;
