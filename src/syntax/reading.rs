@@ -73,82 +73,86 @@ pub fn read_files(
 ) -> Result<Vec<FileReading>> {
     let is_searched =
         |file: &PatchFile| file.is_product && file.new.is_some() && is_code(&file.path);
-    let mut lessons =
-        if files.iter().any(is_searched) { lessons(files, tests) } else { Vec::new() };
-    let (mut is_taught, mut past_a_limit) = (false, HashMap::new());
+    let mut test_files =
+        if files.iter().any(is_searched) { collect_test_files(files, tests) } else { Vec::new() };
+    let (mut are_literals_loaded, mut past_a_limit) = (false, HashMap::new());
     let mut readings = Vec::new();
     for file in files {
         if !is_code(&file.path) {
             readings.push(file.read_in_part()?);
             continue;
         }
-        if !is_taught {
-            past_a_limit.extend(teach(&mut lessons)?);
-            is_taught = true;
+        if !are_literals_loaded {
+            past_a_limit.extend(load_literals(&mut test_files)?);
+            are_literals_loaded = true;
         }
         let answer = match past_a_limit.get(&file.path) {
             Some(&limit) => Err(limit),
             None if file.old.iter().chain(&file.new).any(Content::is_too_large) => Err(Limit::Size),
-            // A child that dies takes what it was taught with it.
-            None => try_to_ask(file.clone())?.inspect_err(|_| is_taught = false),
+            // A child that dies loses the literals that were loaded into it.
+            None => try_to_ask(file.clone())?.inspect_err(|_| are_literals_loaded = false),
         };
         let unread = |limit| FileReading { unread: Some(limit), ..FileReading::default() };
         readings.push(answer.flatten().unwrap_or_else(unread));
     }
-    if !lessons.is_empty() {
-        try_to_ask(Forget)?.ok();
+    if !test_files.is_empty() {
+        try_to_ask(UnloadLiterals)?.ok();
     }
     Ok(readings)
 }
 
 thread_local! {
-    /// In the child: all that an agent could have learnt from the tests.
+    /// In the child: the names and literals of the tests that an agent can see.
     static LITERALS: RefCell<TestLiterals> = RefCell::default();
 }
 
 /// One file's test code, for the child to add to its [`LITERALS`].
 #[derive(Clone, Serialize, Deserialize)]
-struct Lesson {
+struct TestFile {
     path: String,
     role: Role,
     content: Content,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Forget;
+struct UnloadLiterals;
 
-fn lessons(files: &[PatchFile], tests: impl Iterator<Item = (String, Content)>) -> Vec<Lesson> {
+fn collect_test_files(
+    files: &[PatchFile],
+    tests: impl Iterator<Item = (String, Content)>,
+) -> Vec<TestFile> {
     let own = files.iter().filter_map(|file| Some((file, file.role?))).flat_map(|(file, role)| {
         let versions = file.old.iter().filter(move |_| role == Role::Source).chain(&file.new);
         versions.map(move |content| (file.path.clone(), role, content.clone()))
     });
     let mut room = MAX_TEST_BYTES;
-    let lesson = |(path, role, content): (String, Role, Content)| {
+    let test_file = |(path, role, content): (String, Role, Content)| {
         let fits = is_code(&path) && !content.is_too_large() && content.len() <= room;
         // A test file that is not read still has a name that source may mention.
         let content = if fits { content } else { Content::default() };
         room -= content.len();
-        (fits || role == Role::Tests).then_some(Lesson { path, role, content })
+        (fits || role == Role::Tests).then_some(TestFile { path, role, content })
     };
     own.chain(tests.map(|(path, content)| (path, Role::Tests, content)))
-        .filter_map(lesson)
+        .filter_map(test_file)
         .collect()
 }
 
-/// Drops each lesson that the child does not survive, and starts again without it. Returns their paths.
-fn teach(lessons: &mut Vec<Lesson>) -> Result<HashMap<String, Limit>> {
+/// Loads the literals of each test file into the child. A file that the child does not survive is
+/// dropped, and loading starts again without it. Returns the dropped files' paths.
+fn load_literals(test_files: &mut Vec<TestFile>) -> Result<HashMap<String, Limit>> {
     let (mut next, mut dropped) = (0, HashMap::new());
-    while let Some(lesson) = lessons.get(next) {
+    while let Some(test_file) = test_files.get(next) {
         next += 1;
-        if let Err(limit) = try_to_ask(lesson.clone())? {
-            dropped.insert(lessons.remove(next - 1).path, limit);
+        if let Err(limit) = try_to_ask(test_file.clone())? {
+            dropped.insert(test_files.remove(next - 1).path, limit);
             next = 0;
         }
     }
     Ok(dropped)
 }
 
-impl Question for Lesson {
+impl Question for TestFile {
     type Answer = ();
 
     fn answer(self, confined: Confined) {
@@ -158,7 +162,7 @@ impl Question for Lesson {
     }
 }
 
-impl Question for Forget {
+impl Question for UnloadLiterals {
     type Answer = ();
 
     fn answer(self, _: Confined) {

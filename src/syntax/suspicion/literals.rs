@@ -44,7 +44,7 @@ enum Usage {
 }
 
 impl TestLiterals {
-    /// Learns from the test code of one file.
+    /// Adds the test code of one file.
     pub fn read(&mut self, confined: Confined, path: &str, role: Role, text: &[u8]) {
         if role == Role::Tests {
             self.files.extend(path.rsplit('/').next().map(str::to_owned));
