@@ -138,7 +138,9 @@ fn compare_as_written(role: Role, before: &Tree, after: &Tree) -> TestChanges {
 /// A helper that asserts is left protected, since the tests of other files may rely on it.
 fn mark_benchmark_support(path: &str, items: &mut [Item]) {
     const WORDS: &[&str] = &["bench", "benches", "benchmark", "benchmarks", "fuzz", "fuzzer"];
-    let is_named_so = path.split(['/', '.', '_', '-']).any(|word| WORDS.contains(&word));
+    let file_and_folder = path.rsplit('/').take(2);
+    let mut words = file_and_folder.flat_map(|name| name.split(['.', '_', '-']));
+    let is_named_so = words.any(|word| WORDS.contains(&word));
     let has_tests = items.iter().any(|item| item.is_test() && !item.is_benchmark);
     if !has_tests && (is_named_so || items.iter().any(|item| item.is_benchmark)) {
         for item in items.iter_mut().filter(|item| item.kind != Kind::Definition || !item.asserts) {
@@ -455,7 +457,8 @@ impl<'a> Comparison<'a> {
             old: show(old),
             new: show(new),
             is_to_a_benchmark: kind != EditKind::Intrusion
-                && old.is_some_and(|old| old.is_benchmark),
+                && old.is_some_and(|old| old.is_benchmark)
+                && !old.iter().chain(&new).any(|item| item.reaches_far),
         });
     }
 }

@@ -118,10 +118,11 @@ fn an_agent_is_sent_back_for_faults_and_differences_alone() {
     let reasons = [
         Reason::rejection(Code::TestsFailed, ""),
         Reason::review(Code::BehaviourChanged, ""),
+        Reason::review(Code::StrayFile, ""),
         Reason::review(Code::SuspiciousSource, ""),
         Reason::note(Code::BehaviourChanged, ""),
         Reason::refusal(Code::NoTests, ""),
     ];
-    let expected = "rejected tests-failed, needs-review behaviour-changed";
+    let expected = "rejected tests-failed, needs-review behaviour-changed, needs-review stray-file";
     assert_eq!(told(conduct::for_the_agent(&reasons)), expected);
 }

@@ -121,6 +121,8 @@ fn only_benchmarks_and_what_serves_them_alone_are_known_as_such() {
         ("a_test.go", &format!("{go}func FuzzA(f *testing.F) {{ f.Add(1) }}"), true),
         ("a_test.go", &format!("{go}var want = 1\nfunc BenchmarkA(b *testing.B) {{}}"), false),
         ("a_test.go", "package a\nvar size = 1\nfunc BenchmarkA(b *testing.B) {}", true),
+        ("bench_test.go", "package a\nfunc TestMain(m *testing.M) { os.Exit(1) }", false),
+        ("bench/tests/rates.py", "def rate():\n    return 1", false),
         ("a.rs", "#[bench]\nfn a(b: &mut Bencher) { f(1); }", true),
         ("a.test.ts", "test('a', () => {}); bench('b', () => { f(1) });", true),
         ("test_a.py", "def test_a(benchmark):\n    benchmark(f, 1)", true),
