@@ -157,13 +157,16 @@ impl<'a> Conversation<'a> {
         let is_busy = self.state.tasks.values().any(|waits| *waits <= MOST_WAITS);
         let claimed = RefCell::new(BTreeSet::new());
         let mut outcomes = Vec::new();
-        for turn in &mut turns {
+        let departures =
+            Vec::from_iter(turns.iter().map(|turn| self.left(turn, &turns, mentions.as_ref())));
+        for (turn, left) in turns.iter_mut().zip(departures) {
             let (place, repository) = (self.place(&turn.repo.root), turn.repo.common_dir.clone());
             let claims_branch = |name: &str, was_here: bool| {
-                (was_here || mentions.as_ref().is_some_and(|found| found.has_word(name)))
+                let is_named = mentions.as_ref().is_some_and(|found| found.has_word(name));
+                (is_named || was_here && left.is_none())
                     && claimed.borrow_mut().insert((repository.clone(), name.to_owned()))
             };
-            let stop = Stop { judge, place: &place, claims_branch: &claims_branch, is_busy };
+            let stop = Stop { judge, place: &place, claims_branch: &claims_branch, is_busy, left };
             let outcome = turn.stop(&stop);
             interrupt::check()?;
             outcomes
@@ -228,7 +231,7 @@ impl<'a> Conversation<'a> {
         for mut turn in late {
             let sibling =
                 started.iter().find(|other| other.repo.common_dir == turn.repo.common_dir);
-            let begun = turn.begin_late(self.state.since, sibling.map(|other| other.tips().into()));
+            let begun = turn.begin_late(self.state.since, sibling);
             interrupt::check()?;
             match begun.and_then(|()| turn.save()) {
                 Ok(()) => started.push(turn),
@@ -236,6 +239,22 @@ impl<'a> Conversation<'a> {
             }
         }
         Ok((started, mentions))
+    }
+
+    /// When the agent moved from this turn's checkout to the worktree that it is in now. The person or
+    /// another agent may well have gone on working in the one that it left.
+    fn left(
+        &self,
+        turn: &Turn<'_>,
+        all: &[Turn<'_>],
+        mentions: Option<&Mentions>,
+    ) -> Option<SystemTime> {
+        let here = touched::checkout_of(self.call.folders().last()?)?;
+        let here = &all.iter().find(|other| other.repo.root == here)?.repo;
+        let has_moved = here.root != turn.repo.root && here.common_dir == turn.repo.common_dir;
+        let is_inside =
+            |path: &Path| touched::checkout_of(path).is_some_and(|root| root == turn.repo.root);
+        mentions.filter(|_| has_moved)?.left(is_inside, self.state.since?)
     }
 
     /// Whether another conversation has been at work in the checkout, and so has its changes judged.

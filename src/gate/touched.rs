@@ -9,7 +9,7 @@ use crate::host::{Host, checkout_around};
 use crate::repo::Repo;
 
 /// The real path of the checkout around `path`, which need not exist.
-fn checkout_of(path: &Path) -> Option<PathBuf> {
+pub fn checkout_of(path: &Path) -> Option<PathBuf> {
     let real = path.ancestors().find_map(|above| above.canonicalize().ok())?;
     checkout_around(&real).map(Into::into)
 }
@@ -27,6 +27,12 @@ pub fn around(folders: &[PathBuf]) -> Vec<PathBuf> {
         folders.iter().map(|folder| std::iter::successors(checkout_of(folder), superproject));
     let mut seen = BTreeSet::new();
     chains.flatten().filter(|checkout| seen.insert(checkout.clone())).collect()
+}
+
+/// Whether the checkout is a linked worktree that was made `since` then.
+pub fn is_new_worktree(checkout: &Path, since: SystemTime) -> bool {
+    let link = checkout.join(".git").metadata().ok().filter(|found| found.is_file());
+    link.is_some_and(|found| found.modified().is_ok_and(|time| time >= since))
 }
 
 /// The other checkouts that the agent has worked in `since` then: those that its tool calls mention,
@@ -51,11 +57,7 @@ pub fn elsewhere(
             mentions.paths().filter_map(|path| checkout_of(&path)).filter(is_near).collect()
         }
         None => {
-            let is_new = |checkout: &PathBuf| {
-                let link = checkout.join(".git").metadata().ok().filter(|found| found.is_file());
-                link.is_some_and(|found| found.modified().is_ok_and(|time| time >= since))
-            };
-            BTreeSet::from_iter(worktrees.into_iter().filter(is_new))
+            BTreeSet::from_iter(worktrees.into_iter().filter(|root| is_new_worktree(root, since)))
         }
     };
     found.retain(|checkout| known.iter().all(|repo| repo.root != *checkout));

@@ -4,9 +4,10 @@
 //! done. The patch is the difference, whatever the agent has staged or committed meanwhile, less
 //! the commits of other people that it has pulled or checked out.
 
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use fs_err as fs;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::dirty;
 use super::pin::Base;
 use super::task::{Delivery, Origin, Setting, Task, Uncommitted};
+use super::touched::is_new_worktree;
 use crate::agent::hooks::words;
 use crate::host::{Host, create_private};
 use crate::judge::{Verdict, conduct};
@@ -75,6 +77,8 @@ pub struct Stop<'a> {
     pub claims_branch: &'a dyn Fn(&str, bool) -> bool,
     /// Whether a background command is running that may be editing files.
     pub is_busy: bool,
+    /// When the agent left this checkout. If every change is later than that, none is the agent's.
+    pub left: Option<SystemTime>,
 }
 
 /// What a stop came to in one checkout.
@@ -107,7 +111,7 @@ impl<'a> Turn<'a> {
             if state.tips.is_empty() {
                 state.tips = vec![state.head.clone()];
                 let start = fs::metadata(folder.join("start")).or_else(|_| fs::metadata(&file))?;
-                state.tips.extend(repo.tips_before(start.mtime())?);
+                state.tips.extend(repo.tips_before(start.modified()?)?);
             }
         }
         Ok(Self { host, setting, repo, folder, state })
@@ -124,10 +128,6 @@ impl<'a> Turn<'a> {
         !self.state.head.is_empty()
     }
 
-    pub fn tips(&self) -> &[String] {
-        &self.state.tips
-    }
-
     /// Whether nothing is owed a verdict. After a failure, a commit may have mended the policy, and
     /// only a new turn would read that.
     pub fn is_settled(&self) -> bool {
@@ -142,35 +142,37 @@ impl<'a> Turn<'a> {
         Ok(())
     }
 
-    /// Works out the start of a turn that began at `since` elsewhere, when the repository had `tips`.
+    /// Works out the start in a checkout that the hook did not see when the turn began, at `since`.
+    /// `sibling` is the turn of another worktree of the repository, which it did see.
     /// With no `since`, the hook missed the prompt, and all that is uncommitted counts.
-    pub fn begin_late(
-        &mut self,
-        since: Option<SystemTime>,
-        tips: Option<Vec<String>>,
-    ) -> Result<()> {
-        let seconds = since.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
-        let tips = match (tips, seconds) {
-            (Some(tips), _) => tips,
-            (None, Some(time)) => self.repo.tips_before(time.as_secs() as i64)?,
+    pub fn begin_late(&mut self, since: Option<SystemTime>, sibling: Option<&Self>) -> Result<()> {
+        let tips = match (sibling, since) {
+            (Some(sibling), _) => sibling.state.tips.clone(),
+            (None, Some(time)) => self.repo.tips_before(time)?,
             (None, None) => self.repo.tips()?,
         };
         let (new, ends) = (self.repo.commits_since(&tips)?, [self.repo.commit("HEAD")?]);
-        let head = self.repo.foreign(&new, &ends)?.bases.swap_remove(0);
-        let base = self.base_at(Some(&head))?;
+        let foreign = self.repo.foreign(&new, &ends)?;
+        let base = self.base_at(Some(&foreign.bases[0]))?;
         let now = dirty::record(&base, &base.scratch.path("now"))?;
         let is_older = |path: &Path| {
             // Removing a file changes the folder that held it.
             let full = self.repo.root.join(path);
             let found = full.ancestors().find_map(|path| fs::symlink_metadata(path).ok());
-            found.zip(seconds).is_some_and(|(found, time)| {
-                (found.ctime(), found.ctime_nsec())
-                    < (time.as_secs() as i64, time.subsec_nanos().into())
-            })
+            found.zip(since).is_some_and(|(found, time)| change_time(&found) < time)
         };
         let name = self.new_name()?;
-        self.repo.part_of(&now, &head, is_older, &self.folder.join(&name))?;
-        self.restart(name, head, tips);
+        let folder = self.folder.join(&name);
+        let start = match sibling
+            .filter(|_| since.is_some_and(|time| is_new_worktree(&self.repo.root, time)))
+        {
+            // The agent may have committed the sibling's uncommitted work, and gone on from there.
+            Some(sibling) => {
+                self.repo.catch_up(&sibling.start(&now)?, &foreign, &now, true, &folder)?
+            }
+            None => self.repo.part_of(&now, &foreign.bases[0], is_older, &folder)?,
+        };
+        self.restart(name, start.head, tips);
         Ok(())
     }
 
@@ -185,12 +187,7 @@ impl<'a> Turn<'a> {
         let (repo, tips) = (self.repo.clone(), self.repo.tips()?);
         let base = self.base_at(Some(&self.state.head))?;
         let (name, now) = self.record(&base)?;
-        let folder = self.folder.join(self.start_name());
-        let start = match folder.exists() {
-            true => RecordedTree::open(&folder)?,
-            // The first release stored no start for a turn whose prompt it missed.
-            false => now.restated(&self.state.head, &self.state.head, &folder)?,
-        };
+        let start = self.start(&now)?;
         let new = repo.commits_since(&self.state.tips)?;
         let mut branches = repo.left_branches(&new)?;
         branches.retain(|branch| (stop.claims_branch)(&branch.name, branch.was_here));
@@ -203,7 +200,10 @@ impl<'a> Turn<'a> {
             repo.catch_up(&start, &foreign, end, may_be_clean, &base.scratch.path("start"))
         };
         let mut outcome = Outcome { next: Some((name, tips)), ..Outcome::default() };
-        self.judge(start_for(&now, repo.merging())?, &now, stop.place, stop, &mut outcome)?;
+        let caught_up = start_for(&now, repo.merging())?;
+        if stop.left.map_or(Ok(true), |time| self.has_change_before(time, &caught_up, &now))? {
+            self.judge(caught_up, &now, stop.place, stop, &mut outcome)?;
+        }
         for branch in &branches {
             let end = now.restated(&branch.tip, &branch.tip, &base.scratch.path("branch"))?;
             let place = format!(" on the branch {}{}", Untrusted::new(&branch.name), stop.place);
@@ -219,6 +219,18 @@ impl<'a> Turn<'a> {
         }
         self.state.returns += usize::from(!outcome.for_the_agent.is_empty());
         Ok(outcome)
+    }
+
+    /// A removed file counts, since nothing shows when it went.
+    fn has_change_before(
+        &self,
+        time: SystemTime,
+        start: &RecordedTree,
+        end: &RecordedTree,
+    ) -> Result<bool> {
+        let changes = self.repo.with(start).with(end).difference(&start.commit, &end.commit)?;
+        let found = |path| fs::symlink_metadata(self.repo.root.join(path)).ok();
+        Ok(changes.keys().any(|path| found(path).is_none_or(|found| change_time(&found) <= time)))
     }
 
     fn judge(
@@ -310,6 +322,17 @@ impl<'a> Turn<'a> {
         self.state = State { schema: SCHEMA, head, start: Some(start), tips, ..State::default() };
     }
 
+    /// The first release stored no start for a turn whose prompt it missed. That turn starts from
+    /// its commit, without the paths that `now` leaves out.
+    fn start(&self, now: &RecordedTree) -> Result<RecordedTree> {
+        let (folder, head) = (self.folder.join(self.start_name()), &self.state.head);
+        if folder.exists() {
+            RecordedTree::open(&folder)
+        } else {
+            now.restated(head, head, &folder)
+        }
+    }
+
     fn start_name(&self) -> &str {
         self.state.start.as_deref().unwrap_or("start")
     }
@@ -338,6 +361,11 @@ impl<'a> Turn<'a> {
     fn files_of(&self, tree: &RecordedTree) -> Result<String> {
         self.repo.with(tree).tree_of(&tree.commit)
     }
+}
+
+/// Unlike the time of modification, no program can set this one.
+fn change_time(found: &Metadata) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32)
 }
 
 fn for_the_person(report: &Report, place: &str) -> String {

@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use fs_err as fs;
@@ -51,15 +52,17 @@ pub struct LeftBranch {
 }
 
 impl Repo {
-    /// The commits that any ref, or any worktree's `HEAD`, names.
+    /// The commits that any ref, or any worktree's `HEAD`, names. A broken ref is passed over.
     pub fn tips(&self) -> Result<Vec<String>> {
-        self.lines(&["rev-list", "--no-walk", "--all"])
+        self.lines(&["rev-list", "--ignore-missing", "--no-walk", "--all"])
     }
 
     /// An estimate of the tips at a past time, from the commits' dates.
-    pub fn tips_before(&self, seconds: i64) -> Result<Vec<String>> {
-        let before = format!("--min-age={}", seconds - 1);
-        let mut tips = self.lines(&["rev-list", "--no-walk", &before, "--all"])?;
+    pub fn tips_before(&self, time: SystemTime) -> Result<Vec<String>> {
+        let seconds = time.duration_since(SystemTime::UNIX_EPOCH)?.as_secs();
+        let before = format!("--min-age={}", seconds.saturating_sub(1));
+        let mut tips =
+            self.lines(&["rev-list", "--ignore-missing", "--no-walk", &before, "--all"])?;
         tips.extend(self.lines(&["rev-list", "--first-parent", "-1", &before, "HEAD", "--"])?);
         Ok(tips)
     }
@@ -91,8 +94,10 @@ impl Repo {
     pub fn commits_since(&self, known: &[String]) -> Result<NewCommits> {
         let (mut made, mut pushed, mut fetched) = (Vec::new(), Vec::new(), self.fetch_heads());
         let mut visited = HashSet::new();
-        let log = ["log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--all"];
-        for line in self.git(log).args(["--format=%H %gD %gs"]).text()?.lines() {
+        let log = ["log", "--walk-reflogs", "--no-show-signature", "--date=unix"];
+        for line in
+            self.git(log).args(["--format=%H %gD %gs", "--ignore-missing", "--all"]).text()?.lines()
+        {
             let mut words = line.splitn(3, ' ');
             let (Some(id), Some(entry)) = (words.next(), words.next()) else { continue };
             let Some((name, time)) = entry.rsplit_once("@{") else { continue };

@@ -77,11 +77,12 @@ impl Repo {
         composer.finish(head, &composer.changed(head, &changes)?)
     }
 
-    /// How many lines differ. A binary file counts as one.
+    /// How many lines differ, and one more for each file, which may be empty or binary.
     fn lines_between(&self, from: &str, to: &str) -> Result<u64> {
         let counts = self.git(["diff-tree", "-r", "--numstat", "--no-renames", from, to]).text()?;
-        let counts = counts.lines().flat_map(|line| line.split('\t').take(2));
-        Ok(counts.map(|count| count.parse().unwrap_or(1)).sum())
+        let changed =
+            |line: &str| line.split('\t').take(2).flat_map(str::parse::<u64>).sum::<u64>();
+        Ok(counts.lines().map(|line| 1 + changed(line)).sum())
     }
 }
 

@@ -1,10 +1,12 @@
 //! Which changes a hook judges, and when: background work, other checkouts and other people's commits.
 
+use std::time::SystemTime;
+
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::support::Project;
 use crate::support::hooked::{Chat, call, has, judged_files, runs};
+use crate::support::{Project, wait_until};
 
 const BREAK: &str = "echo 2 > src/value";
 const MEND: &str = "echo 1 > src/value";
@@ -75,6 +77,52 @@ fn what_changes_between_turns_beside_a_background_command_is_judged() {
     project.sh("echo 3 > src/value");
     chat.prompt();
     has(&chat.stop_during(&[SERVER]), "systemMessage", "rejected");
+}
+
+#[test]
+fn an_agent_is_not_sent_back_while_its_command_is_still_writing() {
+    let project = Project::quick();
+    let chat = Chat::new(&project);
+    chat.prompt();
+    chat.sh(BREAK);
+    let mut numbers = 0..;
+    let write = || project.write(&format!("docs/{}.md", numbers.next().unwrap()), "");
+    has(&chat.stop_while(write), "systemMessage", "rejected");
+    chat.notify();
+    is_sent_back(&chat.stop());
+}
+
+#[test]
+fn a_checkout_that_the_agent_has_left_for_a_worktree_is_judged_only_for_its_own_edits() {
+    for (before, after, is_the_agents) in [
+        ("cat src/value", "ls src", false),
+        ("echo 3 > src/other", "ls src", true),
+        ("cat src/value", "echo 3 > ../repo/src/other", true),
+    ] {
+        let project = Project::quick();
+        let mut chat = Chat::new(&project);
+        chat.prompt();
+        chat.sh(&format!("{before}; git worktree add -q ../job"));
+        chat.cwd = project.outside("job");
+        chat.sh(after);
+        // Files' times lag the clock by a tick, so the edit is made until its time is plainly later.
+        let (left, file) = (SystemTime::now(), project.root.join("src/value"));
+        wait_until("the edit is later", || {
+            project.sh(BREAK);
+            file.metadata().unwrap().modified().unwrap() > left
+        });
+        assert_eq!(chat.stop()["decision"] == "block", is_the_agents, "{before}; {after}");
+    }
+}
+
+#[test]
+fn a_broken_ref_or_the_lack_of_reflogs_hides_no_commit() {
+    let project = Project::quick();
+    project.sh("git config core.logAllRefUpdates false; rm -r .git/logs; printf '%040d\\n' 1 > .git/refs/heads/broken");
+    let chat = Chat::new(&project);
+    chat.prompt();
+    chat.sh(&format!("{BREAK}; git commit -qam job"));
+    is_sent_back(&chat.stop());
 }
 
 #[test]
@@ -204,6 +252,21 @@ fn a_worktree_is_judged_from_how_it_stood_at_the_prompt_if_this_agent_worked_in_
     chat.sh(&format!("cd ../old && {BREAK} && git commit -qam job"));
     has(&chat.stop(), "reason", &format!("in {}", project.outside("old").display()));
     assert_eq!(judged_files(&project), ["src/value"]);
+}
+
+#[test]
+fn a_new_worktree_is_judged_without_the_work_that_was_there_at_the_prompt() {
+    for first in ["true", "git add -A; git commit -qm earlier"] {
+        let project = Project::quick();
+        project.write("mine.md", "");
+        let input =
+            |event| json!({"hook_event_name": event, "session_id": "one", "cwd": project.root});
+        call(&project, "claude", &input("UserPromptSubmit"));
+        // With no transcript to say whose the worktree is, it counts as the agent's.
+        project.sh(&format!("{first}; git worktree add -q ../job; cd ../job; {BREAK}"));
+        is_sent_back(&call(&project, "claude", &input("Stop")));
+        assert_eq!(judged_files(&project), ["src/value"]);
+    }
 }
 
 #[test]

@@ -21,6 +21,10 @@ const PLACES: [&str; 8] =
 pub struct Mentions {
     /// Each word of a command or a path, with the folder that the agent stood in.
     words: BTreeSet<(PathBuf, String)>,
+    /// Each folder that the agent went from, and when.
+    departures: Vec<(PathBuf, SystemTime)>,
+    /// The folders that it stood in, and is not known to have left.
+    stays: Vec<PathBuf>,
 }
 
 impl Mentions {
@@ -43,6 +47,19 @@ impl Mentions {
         self.words.iter().map(|(folder, word)| folder.join(word))
     }
 
+    /// When the agent last went from a checkout, or `since` if it was never there. `None` if it may
+    /// still be there, or has reached into it from outside. `is_inside` tells the checkout's paths.
+    pub fn left(&self, is_inside: impl Fn(&Path) -> bool, since: SystemTime) -> Option<SystemTime> {
+        let reaches_in = |(folder, word): &(PathBuf, String)| {
+            !is_inside(folder) && is_inside(&folder.join(word))
+        };
+        let has_left = !self.stays.is_empty()
+            && !self.stays.iter().any(|folder| is_inside(folder))
+            && !self.words.iter().any(reaches_in);
+        let times = self.departures.iter().filter(|(folder, _)| is_inside(folder));
+        has_left.then(|| times.map(|(_, time)| *time).fold(since, SystemTime::max))
+    }
+
     pub fn has_word(&self, wanted: &str) -> bool {
         self.words.iter().any(|(_, word)| word == wanted)
     }
@@ -52,13 +69,23 @@ impl Mentions {
         // A transcript that has become shorter was written anew.
         let offset = if offset <= file.metadata().ok()?.len() { offset } else { 0 };
         file.seek(SeekFrom::Start(offset)).ok()?;
-        for line in BufReader::new(file).split(b'\n').map_while(Result::ok) {
-            if let Some(value) = parsed(&line) {
-                let folder = value["cwd"].as_str().map_or(cwd, Path::new);
-                self.words.insert((folder.into(), String::new()));
-                self.add_value(&value, false, folder);
+        let mut current: Option<PathBuf> = None;
+        let lines = BufReader::new(file).split(b'\n').map_while(Result::ok);
+        for value in lines.filter_map(|line| parsed(&line)) {
+            let named = value["cwd"].as_str().map(Path::new);
+            if let Some(folder) = named
+                && let Some(last) = current.replace(folder.into()).filter(|last| last != folder)
+            {
+                match value["timestamp"].as_str().map(humantime::parse_rfc3339) {
+                    Some(Ok(time)) => self.departures.push((last, time)),
+                    _ => self.stays.push(last),
+                }
             }
+            let folder = named.unwrap_or(cwd);
+            self.words.insert((folder.into(), String::new()));
+            self.add_value(&value, false, folder);
         }
+        self.stays.extend(current);
         Some(())
     }
 

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
+use std::time::SystemTime;
 
 use nix::sys::signal::{Signal, kill};
 use serde_json::{Value, json};
@@ -101,6 +102,17 @@ impl<'a> Chat<'a> {
         self.send("Stop", json!({"background_tasks": Vec::from_iter(tasks.iter().map(task))}))
     }
 
+    /// Stops beside a background command, which does `work` again and again until the hook answers.
+    pub fn stop_while(&self, mut work: impl FnMut()) -> Value {
+        let tasks = json!({"background_tasks": [{"type": "shell", "id": "busy"}]});
+        let mut hook = start(self.project, "claude", &self.input("Stop", tasks));
+        wait_until("the hook ends", || {
+            work();
+            hook.try_wait().unwrap().is_some()
+        });
+        serde_json::from_slice(&hook.wait_with_output().unwrap().stdout).unwrap()
+    }
+
     /// Stops, and signals the hook as soon as it has begun a run. Returns any answer that it gave.
     pub fn stop_and_signal(&self, signal: Signal) -> Option<Value> {
         let before = runs(self.project);
@@ -117,8 +129,11 @@ impl<'a> Chat<'a> {
 
     /// Runs a command with the agent's shell tool, which the transcript records.
     pub fn sh(&self, command: &str) {
-        let line =
-            json!({"cwd": self.cwd, "message": {"content": [{"input": {"command": command}}]}});
+        let line = json!({
+            "cwd": self.cwd,
+            "timestamp": humantime::format_rfc3339_nanos(SystemTime::now()).to_string(),
+            "message": {"content": [{"input": {"command": command}}]},
+        });
         let transcript = fs::File::options().create(true).append(true).open(self.transcript());
         writeln!(transcript.unwrap(), "{line}").unwrap();
         self.project.sh(&format!("cd '{}'; {command}", self.cwd.display()));
