@@ -93,9 +93,20 @@ pub fn text(policy: &Policy, baseline: Option<&Baseline>, earlier: &[Reason]) ->
         }
     }
     if !earlier.is_empty() {
-        text += "\n## Your last attempt was rejected\n\nYou are starting again from the unchanged files.\n";
+        text += match Verdict::of(earlier).is_final() {
+            true => {
+                "\n## Your last attempt was rejected\n\nYou are starting again from the unchanged files.\n"
+            }
+            false => {
+                "\n## Your last attempt needs more work\n\nYour changes are still in the files.\n"
+            }
+        };
         for reason in earlier.iter().filter(|reason| reason.verdict != Verdict::Accepted) {
             let _ = writeln!(text, "\n- {}{}", reason.message, listed(&reason.details));
+            // The remedy for a rejection is one for the person, such as another mode.
+            if let Some(remedy) = reason.remedy.as_ref().filter(|_| !reason.verdict.is_final()) {
+                let _ = writeln!(text, "  {}", remedy.lines().next().unwrap_or_default());
+            }
         }
     }
     text

@@ -1,163 +1,165 @@
-//! Turns what was found for each target into evidence about each change.
+//! Turns what was found for each target into evidence about each change in the ledger.
 
 use std::collections::BTreeSet;
 
-use super::changes::{Cause, Changed, is_version, names_file};
+use super::changes::{Cause, Changed, names_file};
 use super::data::DataChange;
 use super::plan::Plan;
 use super::survey::Role;
-use super::targets::Target;
+use super::targets::{MOST_TARGETS, Target};
 use super::unit::{Examined, FEWEST_CALLS};
-use crate::judge::behaviour::{Difference, Function, Gap, Seen, Shown};
-use crate::judge::coverage::Site;
-use crate::policy::Mode;
+use crate::judge::behaviour::{Compared, Difference, Gap, Shown};
+use crate::judge::coverage::Reached;
+use crate::syntax::changes::{Anchor, Change, Kind, Side};
 use crate::text::{Untrusted, shown};
 
 /// What was found for each of one plan's targets.
 pub type Findings = Vec<(Target, Examined)>;
 
-fn own_sites(change: &Changed, sites: &[Site]) -> BTreeSet<usize> {
-    let is_within = |site: &Site| {
-        change
-            .new
-            .as_ref()
-            .is_some_and(|new| new.path == site.path && new.definition.lines.contains(&site.line))
+/// The numbers of the ledger's changes that lie in this definition, or in the data that it reads.
+fn changes_in(plan: &Plan<'_>, definition: &Changed) -> BTreeSet<usize> {
+    let is_in_it = |change: &Change| match (&definition.cause, change.side) {
+        (Cause::Data(data), _) => change.path == data.path,
+        (Cause::Surroundings, _) => {
+            change.path == definition.entry().path && change.definition.is_empty()
+        }
+        (Cause::Edited, side) => {
+            [&definition.old, &definition.new][side as usize].as_ref().is_some_and(|it| {
+                it.path == change.path && it.definition.lines.contains(&change.line())
+            })
+        }
     };
-    (0..sites.len()).filter(|id| is_within(&sites[*id])).collect()
+    let all = plan.versions.changes.iter().enumerate();
+    all.filter(|(_, change)| is_in_it(change)).map(|(number, _)| number).collect()
 }
 
-/// The edits that the tests run, and that the search could not get at, or only by a few calls.
-pub fn left_open(
-    seen: &Seen,
-    plan: &Plan<'_>,
-    examined: &Findings,
-    sites: &[Site],
-) -> BTreeSet<usize> {
-    let is_open = |(index, change): &(usize, &Changed)| {
-        let (own, mut tested) = (own_sites(change, sites), seen.tested.iter().flatten());
-        let through = examined.iter().filter(|(target, _)| target.reaches.contains(index));
-        change.cause == Cause::Edited
-            && change.old.is_some()
-            && tested.any(|id| own.contains(id))
-            && (own.is_disjoint(&seen.compared)
-                || through.map(|(_, found)| found.calls).sum::<usize>() < FEWEST_CALLS)
+/// The edited definitions that the tests run, and that the search could not get at, or only by a
+/// few calls. Each is given by its place in the plan.
+pub fn left_open(tested: &Reached, plan: &Plan<'_>, examined: &Findings) -> BTreeSet<usize> {
+    let compared = BTreeSet::from_iter(examined.iter().flat_map(|(_, found)| &found.agreed));
+    let is_open = |(index, definition): &(usize, &Changed)| {
+        let through = || examined.iter().filter(|(target, _)| target.reaches.contains(index));
+        let mut own = changes_in(plan, definition);
+        own.retain(|&at| tested.has(at));
+        definition.cause == Cause::Edited
+            && definition.old.is_some()
+            && !own.is_empty()
+            && through().all(|(_, found)| found.differences.is_empty())
+            && (own.iter().any(|at| !compared.contains(at))
+                || through().map(|(_, found)| found.calls).sum::<usize>() < FEWEST_CALLS)
     };
-    let has_settled = plan.versions.suites.policy.mode == Mode::Refactor
-        && examined.iter().any(|(_, found)| !found.differences.is_empty());
-    let open = plan.changes.iter().enumerate().filter(is_open).map(|(index, _)| index);
-    open.filter(|_| !has_settled).collect()
+    plan.changes.iter().enumerate().filter(is_open).map(|(index, _)| index).collect()
 }
 
-/// `seen` already has the probes that were reached.
-pub fn add(seen: &mut Seen, plan: &Plan<'_>, examined: &Findings, sites: &[Site]) {
-    let own_sites = |change: &Changed| own_sites(change, sites);
-    let ran: Vec<bool> =
-        plan.changes.iter().map(|change| !own_sites(change).is_disjoint(&seen.compared)).collect();
-    // An entrance speaks only for changes that were seen to run.
-    let reaches = |target: &Target| -> BTreeSet<usize> {
-        target.reaches.iter().copied().filter(|index| !target.is_entrance || ran[*index]).collect()
-    };
-    let through = |index: usize| {
-        examined
-            .iter()
-            .filter(move |(target, _)| reaches(target).contains(&index))
-            .map(|(_, examined)| examined)
-    };
-    let in_functions = |hits: &BTreeSet<usize>| -> BTreeSet<usize> {
-        hits.iter()
-            .copied()
-            .filter(|id| sites.get(*id).is_some_and(|site| !site.function.name.is_empty()))
-            .collect()
-    };
-
-    let mut explained = BTreeSet::new();
+pub fn add(compared: &mut Compared, plan: &Plan<'_>, examined: &Findings) {
+    let changes = plan.versions.changes;
+    let own = Vec::from_iter(plan.changes.iter().map(|definition| changes_in(plan, definition)));
     for (target, found) in examined {
-        seen.calls += found.calls;
-        seen.fitted.extend(found.fit.clone().filter(|_| target.is_primary));
-        // A caller's difference adds nothing to that of the function that it calls.
-        let reaches = reaches(target);
-        if reaches.is_subset(&explained) {
-            continue;
-        }
-        for (difference, hits) in &found.differences {
-            explained.extend(&reaches);
-            let hits = in_functions(hits);
-            let line = hits
-                .iter()
-                .map(|id| &sites[*id])
-                .find(|site| site.path == target.new.path)
-                .map(|site| site.line);
-            let is_tested =
-                reaches.iter().any(|index| through(*index).any(|other| other.differs_for_tests));
-            let difference = Difference { line: line.or(difference.line), ..difference.clone() };
-            seen.differences.push(Shown { difference, hits, is_tested });
-        }
-    }
-
-    for (index, change) in
-        plan.changes.iter().enumerate().filter(|(_, change)| change.cause == Cause::Edited)
-    {
-        let (Some(_), Some(new)) = (&change.old, &change.new) else { continue };
-        let (role, own) = (new.definition.role, own_sites(change));
-        if role == Role::Link || role == Role::Constant && through(index).next().is_none() {
-            continue;
-        }
-        let gaps = || through(index).filter_map(|found| found.gap.clone());
-        let is_reached =
-            own.is_empty() || role == Role::Constant || !own.is_disjoint(&seen.compared);
-        let gap = match gaps().find(|gap| matches!(gap, Gap::Unfinished(_))) {
-            Some(unfinished) => Some(unfinished),
-            None if explained.contains(&index) => None,
-            None if through(index).next().is_none() => {
-                Some(Gap::Unreached("no caller that both versions have was found".into()))
-            }
-            None if through(index).all(|found| found.gap.is_some()) => gaps().next(),
-            None => {
-                (!is_reached).then(|| Gap::Unreached("no call reached its changed lines".into()))
-            }
+        let mut agreed = found.agreed.clone();
+        // A constant, or a function that takes no probes, was compared if it was itself the target.
+        let is_itself = |at: &&usize| plan.changes[**at].entry().id() == target.new.id();
+        let has_no_probe = |at: &&usize| {
+            changes[**at].kind == Kind::Declaration
+                && matches!(changes[**at].anchor, Some(Anchor::Users(_)))
         };
-        seen.functions.push(Function {
-            path: new.path.clone(),
-            line: *new.definition.lines.start(),
-            name: new.definition.name.clone(),
-            sites: own,
-            gap,
-        });
-    }
-
-    for (index, change) in plan.changes.iter().enumerate() {
-        if let Cause::Data(data) = &change.cause
-            && explained.contains(&index)
-        {
-            seen.explained_data.insert(data.path.clone());
+        let unprobed =
+            target.reaches.iter().filter(is_itself).flat_map(|at| &own[*at]).filter(has_no_probe);
+        match found.differences.is_empty() {
+            true => agreed.extend(unprobed.filter(|_| found.gap.is_none())),
+            false => compared.disputed.extend(unprobed),
+        }
+        if !agreed.is_empty() || !found.differences.is_empty() {
+            compared.calls += found.calls;
+        }
+        compared.agreed.extend(agreed);
+        compared.disputed.extend(&found.disputed);
+        compared.fitted.extend(found.fit.clone().filter(|_| target.is_primary));
+        for (difference, hits) in &found.differences {
+            let suspects = suspects(plan, &own, target, hits);
+            compared.disputed.extend(&suspects);
+            // A caller's difference adds nothing to that of the function that it calls.
+            let is_known =
+                |known: &Shown| !suspects.is_empty() && suspects.is_subset(&known.changes);
+            if !compared.differences.iter().any(is_known) {
+                let is_here =
+                    |change: &&Change| change.path == target.new.path && change.side == Side::New;
+                let mut statements = hits.iter().filter_map(|&at| changes.get(at)).filter(is_here);
+                let line = statements.rfind(|it| it.kind == Kind::Statement).map(Change::line);
+                let difference =
+                    Difference { line: line.or(difference.line), ..difference.clone() };
+                compared.differences.push(Shown { difference, changes: suspects });
+            }
         }
     }
-    for path in &plan.atlas.unread {
-        let gap = Some(Gap::Unfinished("it could not be read".into()));
-        seen.functions.push(Function {
-            path: path.clone(),
-            line: 1,
-            name: String::new(),
-            sites: BTreeSet::new(),
-            gap,
-        });
+    for (index, definition) in plan.changes.iter().enumerate() {
+        if let Some(gap) = gap(plan, examined, index).filter(|_| definition.cause == Cause::Edited)
+        {
+            compared.gaps.extend(own[index].iter().map(|&at| (at, gap.clone())));
+        }
     }
+    let unread = changes.iter().enumerate().filter(|(_, it)| plan.atlas.unread.contains(&it.path));
+    compared.gaps.extend(unread.map(|(at, _)| (at, Gap::Limit("it could not be read".into()))));
+}
+
+/// The changes that a differing call ran, and those in its way that take no probe.
+fn suspects(
+    plan: &Plan<'_>,
+    own: &[BTreeSet<usize>],
+    target: &Target,
+    hits: &BTreeSet<usize>,
+) -> BTreeSet<usize> {
+    let changes = plan.versions.changes;
+    let in_reach = || target.reaches.iter().flat_map(|&index| &own[index]).copied();
+    let mut suspects = BTreeSet::from_iter(hits.iter().copied().filter(|&at| at < changes.len()));
+    suspects.extend(in_reach().filter(|&at| changes[at].kind == Kind::Data));
+    if suspects.is_empty() {
+        suspects.extend(in_reach());
+    }
+    // One more constant in a list can give the others new numbers.
+    if suspects.is_empty() {
+        let is_beside = |it: &Change| it.path == target.new.path && it.kind != Kind::Statement;
+        suspects.extend((0..changes.len()).filter(|&at| is_beside(&changes[at])));
+    }
+    suspects
+}
+
+/// Why the definition with this place in the plan may not have been compared in full.
+fn gap(plan: &Plan<'_>, examined: &Findings, index: usize) -> Option<Gap> {
+    let through = || examined.iter().filter(|(target, _)| target.reaches.contains(&index));
+    let gaps =
+        || through().filter(|(it, _)| !it.is_entrance).filter_map(|(_, found)| found.gap.clone());
+    let is_hard = |gap: &Gap| !matches!(gap, Gap::Unreached(_));
+    let definition = &plan.changes[index];
+    Some(match gaps().find(is_hard) {
+        Some(gap) => gap,
+        None if plan.over_the_limit.contains(&index) => Gap::Limit(format!(
+            "at most {MOST_TARGETS} functions of a language are compared, in at most {} packages",
+            super::plan::MOST_UNITS
+        )),
+        None if definition.old.is_none() || definition.entry().definition.role == Role::Link => {
+            return None;
+        }
+        None if through().next().is_none() => {
+            Gap::Unreached("no caller that both versions have was found".into())
+        }
+        None => gaps().next().filter(|_| through().all(|(_, found)| found.gap.is_some()))?,
+    })
 }
 
 /// A changed value that the code reads is a difference, even where no call showed one.
-pub fn add_data(seen: &mut Seen, plans: &[Plan<'_>], data: &DataChange, mode: Mode) {
+pub fn add_data(
+    compared: &mut Compared,
+    plans: &[Plan<'_>],
+    changes: &[Change],
+    data: &DataChange,
+) {
+    let own = BTreeSet::from_iter((0..changes.len()).filter(|&at| changes[at].path == data.path));
     let mut source = plans.iter().flat_map(|plan| plan.atlas.source());
-    let is_its_version = data.place.to_lowercase().contains("version")
-        && is_version(&data.old)
-        && is_version(&data.new);
     if data.is_new
-        || seen.explained_data.contains(&data.path)
-        || is_its_version && mode == Mode::Auto
+        || !own.is_disjoint(&compared.disputed)
+        || !source.any(|(_, text)| names_file(text, &data.path))
     {
         return;
-    }
-    if !source.any(|(_, text)| names_file(text, &data.path)) {
-        return seen.unsupported.push(data.path.clone());
     }
     let difference = Difference {
         path: shown(&data.path),
@@ -166,5 +168,6 @@ pub fn add_data(seen: &mut Seen, plans: &[Plan<'_>], data: &DataChange, mode: Mo
         new: Untrusted::headline(&data.new),
         ..Difference::default()
     };
-    seen.differences.push(Shown { difference, hits: BTreeSet::new(), is_tested: false });
+    compared.disputed.extend(&own);
+    compared.differences.push(Shown { difference, changes: own });
 }

@@ -73,7 +73,7 @@ impl<'a> Atlas<'a> {
     }
 
     pub fn changed_files(&self) -> Vec<PathBuf> {
-        let paths = self.versions.changes.iter().map(|change| change.path.clone());
+        let paths = self.versions.files.iter().map(|change| change.path.clone());
         paths.filter(|path| self.harness.reads(path)).collect()
     }
 
@@ -86,7 +86,7 @@ impl<'a> Atlas<'a> {
     }
 
     fn load(&mut self, paths: Vec<PathBuf>) -> Result<()> {
-        let Versions { old, new, changes, .. } = self.versions;
+        let Versions { old, new, files: changes, .. } = self.versions;
         for path in paths {
             if !self.tried.insert(path.clone()) {
                 continue;
@@ -114,7 +114,7 @@ impl<'a> Atlas<'a> {
         paths: impl Iterator<Item = &'p Path>,
         class: Class,
     ) -> Vec<(PathBuf, String)> {
-        let Versions { new, changes, suites, .. } = self.versions;
+        let Versions { new, files: changes, suites, .. } = self.versions;
         let nearness = |path: &Path| {
             let shared = |other: &Path| path.iter().zip(other).take_while(|(a, b)| a == b).count();
             changes.iter().take(20).map(|change| shared(&change.path)).max()

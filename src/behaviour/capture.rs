@@ -1,7 +1,6 @@
 //! Runs the tests with the targets watched, and reads the calls that they made.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 
@@ -9,7 +8,7 @@ use super::harness::{Harness, Rig};
 use super::protocol::{CAPTURED, Captured, LONGEST_LINE, MOST_CAPTURED, Outcome};
 use super::session::install;
 use super::value::Call;
-use crate::confine::{Outlet, Pace, Request, Suites};
+use crate::confine::{Outlet, Request, Suites};
 use crate::judge::TestRun;
 
 const MOST_BYTES: usize = 64 << 20;
@@ -18,14 +17,10 @@ const MOST_BYTES: usize = 64 << 20;
 #[derive(Default)]
 pub struct Calls(pub Vec<(Call, Vec<Outcome>)>);
 
-/// Says whether to stop the tests. It may ask for the calls so far.
-pub type IsEnough<'f> = dyn Fn(&dyn Fn() -> Calls) -> bool + Sync + 'f;
-
 pub fn run(
     suites: &Suites<'_>,
     request: Request<'_>,
     rigs: &[(&dyn Harness, Rig)],
-    is_enough: &IsEnough<'_>,
 ) -> Result<(TestRun, Calls)> {
     let outlet = Outlet::new(suites.workbench.scratch())?;
     let (mut view, mut kits) = (request.view.clone(), Vec::new());
@@ -38,17 +33,8 @@ pub fn run(
         mounts.push(mount);
         variables.extend(rig.variables.iter().cloned());
     }
-    let (pace, is_over) = (Pace::default(), AtomicBool::new(false));
-    let (run, bytes) = outlet.collect_during(MOST_BYTES, |sent| {
-        let so_far = || read(&sent.whole_lines().unwrap_or_default());
-        let is_cancelled = &|| {
-            pace.now_and_then(|| {
-                is_over.fetch_or(is_enough(&so_far), Ordering::Relaxed);
-            });
-            is_over.load(Ordering::Relaxed)
-        };
-        suites.run(&Request { view: &view, mounts, variables, is_cancelled, ..request })
-    })?;
+    let run = |_: &_| suites.run(&Request { view: &view, mounts, variables, ..request });
+    let (run, bytes) = outlet.collect_during(MOST_BYTES, run)?;
     Ok((run?, read(&bytes.unwrap_or_default())))
 }
 

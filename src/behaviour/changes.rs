@@ -67,25 +67,6 @@ impl Changed {
             && (&old.code.uses, &old.code.literals) == (&new.code.uses, &new.code.literals);
         is_renumbered.then_some(&new.returns)
     }
-
-    pub fn is_version_number(&self) -> bool {
-        let is_number = |literal: &&Value| match literal {
-            Value::Text { v } => is_version(v),
-            other => other.number().is_some(),
-        };
-        let definition = &self.entry().definition;
-        definition.role == Role::Constant
-            && definition.name.to_lowercase().contains("version")
-            && self.is_of_values_alone()
-            && self.literals().iter().flatten().all(is_number)
-    }
-}
-
-pub fn is_version(text: &str) -> bool {
-    let text = text.trim_matches('"').trim_start_matches('v');
-    text.starts_with(|c: char| c.is_ascii_digit())
-        && text.contains('.')
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || ".-+".contains(c))
 }
 
 pub fn file_name(path: &Path) -> String {

@@ -169,7 +169,10 @@ impl Describer<'_> {
         {
             put_differences_first(old, new);
         }
-        let [old, new] = cut_around_difference(seen.each_ref().map(describe));
+        let [old, mut new] = cut_around_difference(seen.each_ref().map(describe));
+        if shown.is_erratic {
+            new = Untrusted::new(format!("sometimes {}", new.raw()));
+        }
         Difference {
             call: cut(said),
             old,

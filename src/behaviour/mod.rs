@@ -47,18 +47,18 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::confine::Suites;
-use crate::judge::behaviour::{Difference, Seen};
-use crate::judge::new_tests::Tests;
-use crate::judge::{Change, TestRun};
+use crate::confine::{Only, Suites};
+use crate::judge::behaviour::{Compared, Difference, Gap};
+use crate::judge::coverage::Coverage;
+use crate::judge::{Change, Detail, Patch};
 use crate::policy::detect::is_code;
+use crate::syntax::changes::{self as ledger, Side};
 use crate::workspace::View;
 use capture::Calls;
 use harness::Harness;
 use plan::Plan;
-use probes::{Probes, Side};
+use probes::{Mutants, Probes};
 use replay::Suspect;
-use watching::Watcher;
 
 const HARNESSES: [&dyn Harness; 4] =
     [&python::Python, &javascript::JavaScript, &go::Go, &rust::Rust];
@@ -71,96 +71,87 @@ pub struct Versions<'a> {
     pub suites: &'a Suites<'a>,
     pub old: View<'a>,
     pub new: View<'a>,
-    /// The changes to source.
-    pub changes: Vec<&'a Change>,
+    pub patch: &'a Patch,
+    /// The patch's source files.
+    pub files: Vec<&'a Change>,
+    /// What it changes in them.
+    pub changes: &'a [ledger::Change],
+    /// Those of the new version.
+    pub probes: &'a Probes,
     /// A time limit for a run of the tests.
     pub patience: Duration,
     /// The new version's test files are among these, so a large repository need not be searched.
     pub may_be_tests: BTreeSet<&'a Path>,
-    pub savings: Savings,
 }
 
-/// How a slow suite is spared one more whole run.
-#[derive(Default)]
-pub struct Savings {
-    /// Tests that may be enough to catch calls from, so that the others need not run again.
-    pub likeliest: Tests,
-    /// How long the tests go on for more calls, once they have run every changed line. `None` is to their end.
-    pub linger: Option<Duration>,
-    /// Some test may prove the patch, and its calls show whether the patch only fits it.
-    pub needs_every_test: bool,
-}
-
-/// Also returns the run of the new version's tests that `tested` rests on.
-pub fn compare(versions: &Versions<'_>) -> Result<(Seen, TestRun)> {
-    let mut seen = Seen::default();
-    let others = versions.changes.iter().filter(|change| harness_for(&change.path).is_none());
-    let (foreign, data): (Vec<&Change>, Vec<_>) = others.partition(|change| is_code(&change.path));
-    seen.unsupported.extend(foreign.iter().map(|change| change.path.clone()));
-    let data: Vec<_> = data.into_iter().filter_map(data::change_of).collect();
+pub fn compare(versions: &Versions<'_>) -> Result<Compared> {
+    let mut compared = Compared::default();
+    let is_data = |file: &&&Change| harness_for(&file.path).is_none() && !is_code(&file.path);
+    let data =
+        Vec::from_iter(versions.files.iter().filter(is_data).filter_map(|it| data::change_of(it)));
     let plans = HARNESSES.into_iter().map(|harness| Plan::of(harness, versions, &data));
     let mut plans = plans.collect::<Result<Vec<_>>>()?;
+    let mut examined = Vec::from_iter(plans.iter().map(|_| account::Findings::new()));
+    let mut is_cut_short = false;
 
-    let has_work = plans.iter().any(|plan| !plan.units.is_empty());
-    let place = |side| {
-        let placed = has_work.then(|| Probes::place(versions.changes.iter().copied(), side).ok());
-        placed.flatten().unwrap_or_default()
-    };
-    let (old_probes, new_probes) = (place(Side::Old), place(Side::New));
-    let (old, new) =
-        (old_probes.apply(versions.old.clone()), new_probes.apply(versions.new.clone()));
-    let mut watcher = Watcher::new(versions, &new, &new_probes);
-    let (run, captured) =
-        has_work.then(|| watcher.targets(&plans, &mut seen)).transpose()?.unwrap_or_default();
-
-    let (mut examined, suspects) = examine(&plans, [&old, &new], &captured, &mut seen)?;
-    seen.under_test = that_noticed(versions, &plans, suspects)?;
-
-    for (plan, examined) in plans.iter_mut().zip(&examined) {
-        plan.turn_to_entrances(&account::left_open(&seen, plan, examined, &new_probes.sites))?;
-    }
     if plans.iter().any(|plan| !plan.units.is_empty()) {
-        let captured = watcher.entrances(&plans, &seen.tested.clone().unwrap_or_default())?;
-        let (more, _) = examine(&plans, [&old, &new], &captured, &mut seen)?;
-        examined.iter_mut().zip(more).for_each(|(all, more)| all.extend(more));
+        let old_probes = Probes::place(versions.patch, versions.changes, Side::Old)?;
+        let old = old_probes.apply(versions.old.clone(), Mutants::None);
+        let new = versions.probes.apply(versions.new.clone(), Mutants::None);
+        let watched = watching::new_calls(versions, &plans, &new, Only::All)?;
+        let suspects = examine(&plans, [&old, &new], &watched.calls, &mut examined)?;
+        compared.under_test = that_noticed(versions, &plans, suspects)?;
+
+        for (plan, examined) in plans.iter_mut().zip(&examined) {
+            plan.turn_to_entrances(&account::left_open(&watched.reached, plan, examined))?;
+        }
+        if plans.iter().any(|plan| !plan.units.is_empty()) {
+            let probes = watched.reached.0.keys().copied();
+            let reaching = watched.reached.tests_of(versions.suites.policy, &watched.run, probes);
+            let only = reaching.as_ref().map_or(Only::All, |tests| Only::Cases(&tests.0));
+            let again = watching::new_calls(versions, &plans, &new, only)?;
+            examine(&plans, [&old, &new], &again.calls, &mut examined)?;
+            is_cut_short = again.is_cut_short;
+        }
+        is_cut_short |= watched.is_cut_short;
+        let trouble =
+            watched.is_cut_short.then(|| Detail::text("the tests passed their time limit"));
+        compared.watched = Some((Coverage { reached: watched.reached, trouble }, watched.run));
     }
 
     for (plan, examined) in plans.iter().zip(&examined) {
-        account::add(&mut seen, plan, examined, &new_probes.sites);
-        seen.changes += plan
-            .changes
-            .iter()
-            .filter(|change| change.cause != changes::Cause::Surroundings)
-            .count();
+        account::add(&mut compared, plan, examined);
     }
     for data in &data {
-        account::add_data(&mut seen, &plans, data, versions.suites.policy.mode);
+        account::add_data(&mut compared, &plans, versions.changes, data);
     }
-    Ok((seen, run))
+    if is_cut_short {
+        let gap =
+            Gap::Limit("the tests passed their time limit while their calls were caught".into());
+        compared.gaps.extend((0..versions.changes.len()).map(|at| (at, gap.clone())));
+    }
+    Ok(compared)
 }
 
 type Suspects<'p> = Vec<(&'p Plan<'p>, Suspect, Difference)>;
 
-/// Searches the targets of each plan in turn.
+/// Searches the targets of each plan in turn, and adds to what was `examined` for that plan.
 fn examine<'p>(
     plans: &'p [Plan<'p>],
     views: [&View<'_>; 2],
     captured: &Calls,
-    seen: &mut Seen,
-) -> Result<(Vec<account::Findings>, Suspects<'p>)> {
-    let (mut all, mut suspects) = (Vec::new(), Vec::new());
-    for plan in plans {
-        let mut examined = Vec::new();
+    examined: &mut [account::Findings],
+) -> Result<Suspects<'p>> {
+    let mut suspects = Vec::new();
+    for (plan, examined) in plans.iter().zip(examined) {
         for unit in &plan.units {
-            let compared = unit::compare(plan, unit, views, captured)?;
-            seen.compared.extend(compared.hits);
+            let found = unit::compare(plan, unit, views, captured)?;
             suspects
-                .extend(compared.suspects.into_iter().map(|(suspect, said)| (plan, suspect, said)));
-            examined.extend(unit.targets.iter().cloned().zip(compared.targets));
+                .extend(found.suspects.into_iter().map(|(suspect, said)| (plan, suspect, said)));
+            examined.extend(unit.targets.iter().cloned().zip(found.targets));
         }
-        all.push(examined);
     }
-    Ok((all, suspects))
+    Ok(suspects)
 }
 
 /// Of the calls whose answers differ outside the runner, one for each function where no mock or

@@ -14,6 +14,8 @@ use super::value::Call;
 
 /// A map's order can be the same seven times in eight.
 const REPEATS: usize = 40;
+/// Before a difference that does not repeat is blamed on the new code, the old must be this steady.
+const REPEATS_BESIDE_ERRATIC_CODE: usize = 400;
 const SHRINKING_ROUNDS: usize = 30;
 const TRIED_IN_A_ROUND: usize = 48;
 const LONGEST_HISTORY: usize = 256;
@@ -25,6 +27,8 @@ pub struct Pair<'scope> {
     pub witness: Option<Witness<'scope>>,
     /// How many differences it has contradicted.
     pub contradicted: usize,
+    /// The probes that some call has reached on which the versions agreed.
+    pub agreed: BTreeSet<usize>,
     /// Calls name things as the new version does. These had other names in the old.
     pub moved: BTreeMap<String, String>,
     /// Each function and kind of error that the tests provoke. Those errors are no accidents.
@@ -52,14 +56,21 @@ pub struct Shown {
     pub aspect: Aspect,
     pub old: Observation,
     pub new: Observation,
-    /// The new code's probes that these calls reach.
+    /// The probes that these calls reach, in either version.
     pub hits: BTreeSet<usize>,
+    /// The new code gives this answer only sometimes.
+    pub is_erratic: bool,
 }
 
 impl Tried {
     /// How they differ, whatever the old code did.
     pub fn change(&self) -> Option<Aspect> {
         difference(&self.call, &self.old.seen, &self.new.seen)
+    }
+
+    /// The probes that it was the first in its process to reach, in either version.
+    pub fn hits(&self) -> impl Iterator<Item = usize> {
+        self.old.hits.iter().chain(&self.new.hits).copied()
     }
 
     /// Whether each version returned, refused or crashed.
@@ -132,6 +143,11 @@ impl Pair<'_> {
         self.ask(calls)
     }
 
+    /// Every probe that these calls reach. A process reports each only once, so it takes fresh ones.
+    pub fn hits_of(&mut self, calls: &[Call]) -> Result<BTreeSet<usize>> {
+        Ok(self.ask_afresh(calls)?.iter().flat_map(Tried::hits).collect())
+    }
+
     fn last_differs(&mut self, calls: &[Call]) -> Result<bool> {
         Ok(self.ask_afresh(calls)?.last().is_some_and(|last| last.difference().is_some()))
     }
@@ -194,36 +210,51 @@ impl Pair<'_> {
     }
 
     /// The old code must say one thing before and after the new says another, in three processes, so
-    /// that neither a clock nor chance can be the cause. Nor may the witness say otherwise, as it does
-    /// where the answer comes from the sandbox: a file's inode, or a list of the project's folder.
+    /// that neither a clock nor chance can be the cause.
     pub fn confirm(&mut self, calls: &[Call]) -> Result<Option<Shown>> {
-        let Some(call) = calls.last() else { return Ok(None) };
         let first = self.ask_afresh(calls)?;
-        let hits = first.iter().flat_map(|tried| tried.new.hits.clone()).collect();
-        let Some((aspect, last)) = first.last().and_then(|last| Some((last.difference()?, last)))
-        else {
+        let hits = first.iter().flat_map(Tried::hits).collect();
+        let Some(last) = first.last().filter(|last| last.difference().is_some()) else {
             return Ok(None);
-        };
-        let is_steady = |old: &Observation| {
-            old.is_complete() && difference(call, &last.old.seen, old).is_none()
         };
         let again = self.ask_afresh(calls)?;
-        if !again
-            .last()
-            .is_some_and(|again| again.difference().is_some() && is_steady(&again.old.seen))
-        {
-            return Ok(None);
-        }
-        self.old.refresh()?;
-        let repeated = self.ask_old(&[calls, &vec![call.clone(); REPEATS]].concat())?;
-        if !repeated[calls.len() - 1..].iter().all(|reply| is_steady(&reply.seen)) {
-            return Ok(None);
-        }
-        if self.ask_witness(calls)?.is_some_and(|seen| seen.is_complete() && !is_steady(&seen)) {
-            self.contradicted += 1;
-            return Ok(None);
-        }
-        let (old, new) = (last.old.seen.clone(), last.new.seen.clone());
-        Ok(Some(Shown { calls: calls.into(), aspect, old, new, hits }))
+        let repeats = again.last().is_some_and(|again| {
+            again.difference().is_some() && is_as_before(last, &again.old.seen)
+        });
+        let is_confirmed = repeats && self.is_old_steady(calls, last, REPEATS)?;
+        Ok(shown(calls, last, hits, false).filter(|_| is_confirmed))
     }
+
+    /// A difference that was seen once and does not repeat is the new code's, if the old is steady.
+    pub fn show_erratic(&mut self, tried: &Tried) -> Result<Option<Shown>> {
+        let alone = std::slice::from_ref(&tried.call);
+        if !self.is_old_steady(alone, tried, REPEATS_BESIDE_ERRATIC_CODE)? {
+            return Ok(None);
+        }
+        Ok(shown(alone, tried, self.hits_of(alone)?, true))
+    }
+
+    /// Whether the old code always answers the last of `calls` as it did in `last`. The witness says
+    /// otherwise where the answer comes from the sandbox: a file's inode, or a list of a folder.
+    fn is_old_steady(&mut self, calls: &[Call], last: &Tried, repeats: usize) -> Result<bool> {
+        self.old.refresh()?;
+        let repeated = self.ask_old(&[calls, &vec![last.call.clone(); repeats]].concat())?;
+        if !repeated[calls.len() - 1..].iter().all(|reply| is_as_before(last, &reply.seen)) {
+            return Ok(false);
+        }
+        let witnessed = self.ask_witness(calls)?;
+        let is_contradicted =
+            witnessed.is_some_and(|it| it.is_complete() && !is_as_before(last, &it));
+        self.contradicted += usize::from(is_contradicted);
+        Ok(!is_contradicted)
+    }
+}
+
+fn is_as_before(before: &Tried, old: &Observation) -> bool {
+    old.is_complete() && difference(&before.call, &before.old.seen, old).is_none()
+}
+
+fn shown(calls: &[Call], last: &Tried, hits: BTreeSet<usize>, is_erratic: bool) -> Option<Shown> {
+    let (old, new) = (last.old.seen.clone(), last.new.seen.clone());
+    Some(Shown { calls: calls.into(), aspect: last.difference()?, old, new, hits, is_erratic })
 }

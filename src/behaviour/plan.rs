@@ -7,25 +7,25 @@ use anyhow::Result;
 
 use super::Versions;
 use super::atlas::Atlas;
-use super::capture::Calls;
 use super::changes::{self, Cause, Changed, names_file};
 use super::data::DataChange;
 use super::entrances;
 use super::harness::{Entry, Harness, Job};
-use super::probes::Side;
 use super::survey::{Form, Role, Type};
 use super::targets::{self, Target};
 use super::value::{Call, Value};
-use crate::policy::Mode;
+use crate::syntax::changes::Side;
 use crate::workspace::View;
 
-const MOST_UNITS: usize = 6;
+pub const MOST_UNITS: usize = 6;
 const MOST_ADDED: usize = 20;
 
 pub struct Plan<'a> {
     pub versions: &'a Versions<'a>,
     pub atlas: Atlas<'a>,
     pub changes: Vec<Changed>,
+    /// The changes, by their places in that list, whose targets there was no room for.
+    pub over_the_limit: BTreeSet<usize>,
     pub units: Vec<Unit>,
     /// All the units together, as the tests meet them.
     pub whole: Unit,
@@ -54,23 +54,25 @@ impl<'a> Plan<'a> {
         if !data.is_empty() {
             atlas.load_where(|_, text| data.iter().any(|data| names_file(text, &data.path)))?;
         }
-        let mut changes = changes::find(&atlas, data);
-        if versions.suites.policy.mode == Mode::Auto {
-            changes.retain(|change| !change.is_version_number());
-        }
-        let targets = targets::find(&mut atlas, &changes)?;
+        let changes = changes::find(&atlas, data);
+        let (targets, over_the_limit) = targets::find(&mut atlas, &changes)?;
         let added =
             changes.iter().filter(|change| change.old.is_none() && change.cause == Cause::Edited);
         let added = added
             .map(Changed::entry)
             .filter(|entry| entry.definition.is_public && entry.definition.role == Role::Function);
-        // A refactor's new functions are reached through old ones.
-        let added =
-            added.take(if versions.suites.policy.mode == Mode::Refactor { 0 } else { MOST_ADDED });
-
-        let added = added.cloned().collect();
+        let added = added.take(MOST_ADDED).cloned().collect();
         let (units, whole, examples, test_literals) = Default::default();
-        let mut plan = Self { versions, atlas, changes, units, whole, examples, test_literals };
+        let mut plan = Self {
+            versions,
+            atlas,
+            changes,
+            over_the_limit,
+            units,
+            whole,
+            examples,
+            test_literals,
+        };
         plan.divide(targets, added)?;
         Ok(plan)
     }
@@ -97,6 +99,8 @@ impl<'a> Plan<'a> {
                 unit.new.0.push(entry);
                 unit.old.0.extend(target.iter().map(|target| target.old.clone()));
                 unit.targets.extend(target);
+            } else if let Some(target) = target.filter(|it| it.is_primary && !it.is_entrance) {
+                self.over_the_limit.extend(target.reaches);
             }
         }
         let (mut units, mut whole) = (Vec::from_iter(units.into_values()), Unit::default());
@@ -152,20 +156,10 @@ impl<'a> Plan<'a> {
         Job { view, suite, root, entries, helpers, surveys, dropped }
     }
 
-    /// Whether, for each change that has primary targets, there is a call of one of them among these.
-    pub fn is_seeded_by(&self, captured: &Calls) -> bool {
-        let called = BTreeSet::from_iter(captured.0.iter().map(|(call, _)| &call.function));
-        let targets = self.units.iter().flat_map(|unit| &unit.targets);
-        let mut primary = targets.filter(|target| target.is_primary);
-        let seeds = primary.clone().filter(|target| called.contains(&target.new.id()));
-        let seeded = BTreeSet::from_iter(seeds.flat_map(|target| &target.reaches).copied());
-        primary.all(|target| target.reaches.is_subset(&seeded))
-    }
-
     /// Given its own source to read, as a linter may be, each version would read another file.
     pub fn is_unfair(&self, call: &Call) -> bool {
         call.holds(&|value| {
-            let mut paths = self.versions.changes.iter().map(|change| &change.path);
+            let mut paths = self.versions.files.iter().map(|change| &change.path);
             matches!(value, Value::Text { v } if paths.any(|path| Path::new(v).ends_with(path)))
         })
     }

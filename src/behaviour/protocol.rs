@@ -61,6 +61,10 @@ pub struct Answer {
     /// The call ran a line that this process had not run before, if the harness can tell.
     #[serde(default)]
     pub novel: bool,
+    /// The call wrote a file, started a process or used a socket, if the harness can tell. Such
+    /// effects are not compared, so the call shows no change to be the same.
+    #[serde(default)]
+    pub effects: bool,
     #[serde(flatten)]
     pub seen: Observation,
 }

@@ -10,7 +10,7 @@ use super::compare::difference;
 use super::domain::{Distance, Domain};
 use super::pair::{Pair, Shown, Tried};
 use super::parts::hashed;
-use super::protocol::Outcome;
+use super::protocol::{Observation, Outcome};
 use super::seeds::Vocabulary;
 use super::value::{Call, Value};
 use super::vary::Varier;
@@ -42,11 +42,16 @@ pub struct Progress {
     tried: HashSet<u64>,
     history: Vec<Call>,
     variations: usize,
-    /// Calls to vary, each with the probes that it or its forebear was the first to reach.
-    corpus: Vec<(Call, BTreeSet<usize>)>,
+    /// Calls to vary.
+    corpus: Vec<Call>,
     favourites: Vec<usize>,
     kinds_of_outcome: HashSet<u64>,
     candidates: Vec<Candidate>,
+    /// The calls on which the versions were seen to agree, with the probes that those reported.
+    agreeing: (Vec<Call>, BTreeSet<usize>),
+    /// One of them returned, and one showed more than a bare null.
+    has_returned: bool,
+    has_shown_something: bool,
     given_up: usize,
     /// A number as large as this kept the code busy.
     too_large: Option<f64>,
@@ -58,13 +63,28 @@ impl Progress {
     fn spent(&self) -> usize {
         self.history.len().max(self.variations / VARIATIONS_OF_A_CALL)
     }
+
+    /// A call whose result or effects cannot be seen agrees with anything, and so shows nothing.
+    fn agree(&mut self, tried: &Tried) {
+        let Observation { outcome, after, output } = &tried.old.seen;
+        let is_opaque = matches!(outcome, Outcome::Returned { value: Value::Opaque { text, .. } } if text.is_empty());
+        if is_opaque || tried.old.has_effects || tried.new.has_effects {
+            return;
+        }
+        let is_null = |value: &Value| matches!(value, Value::Null { .. });
+        self.has_returned |= matches!(outcome, Outcome::Returned { .. });
+        self.has_shown_something |= !matches!(outcome, Outcome::Returned { value } if is_null(value))
+            || !output.is_empty()
+            || !after.iter().all(is_null);
+        self.agreeing.0.push(tried.call.clone());
+        self.agreeing.1.extend(tried.hits());
+    }
 }
 
 struct Candidate {
     tried: Tried,
     /// How many calls came before it.
     position: usize,
-    hits: BTreeSet<usize>,
 }
 
 #[derive(Default)]
@@ -72,6 +92,11 @@ pub struct Searched {
     /// Those that both versions finished, and the old without crashing.
     pub calls: usize,
     pub shown: Vec<Shown>,
+    /// The probes that ran in calls on which the versions agreed, and in those on which they differ.
+    pub agreed: BTreeSet<usize>,
+    pub disputed: BTreeSet<usize>,
+    /// No call showed anything by which two versions could be told apart.
+    pub is_blind: bool,
     /// The old code's first outcome that was of no use.
     pub obstacle: Option<Outcome>,
     /// A call that only the new code could not finish, and why.
@@ -105,31 +130,29 @@ fn kind_of(outcome: &Outcome) -> u64 {
 impl Search<'_> {
     /// `of_tests` are calls that the tests made. `others` are examples, and invented ones.
     pub fn run(&mut self, pair: &mut Pair<'_>, of_tests: &[Call], others: &[Call]) -> Result<()> {
-        let untagged =
-            |calls: &[Call]| calls.iter().map(|call| (call.clone(), BTreeSet::new())).collect();
-        let tried = self.try_all(pair, untagged(of_tests), Phase::Seeds)?;
+        let tried = self.try_all(pair, of_tests.to_vec(), Phase::Seeds)?;
         self.progress.result.changed_for_tests =
             tried.into_iter().filter(|tried| tried.change().is_some()).collect();
         let near = |call: &&Call| self.domain.distance(call) <= self.reach;
         let others: Vec<Call> = others.iter().filter(near).cloned().collect();
-        self.try_all(pair, untagged(&others), Phase::Seeds)?;
+        self.try_all(pair, others.clone(), Phase::Seeds)?;
 
         let Progress { corpus, favourites, .. } = &self.progress;
         // A copy of an object with only private fields has no place for a literal.
         let seeds = favourites.iter().filter_map(|index| corpus.get(*index)).chain(corpus);
-        let each = seeds.clone().map(|(call, _)| self.vocabulary.substitutions(call));
+        let each = seeds.clone().map(|call| self.vocabulary.substitutions(call));
         let first = each.filter(|calls| !calls.is_empty()).take(3).flatten();
         // An option may switch on the code that looks for a literal.
         let mut forms = HashSet::new();
-        let unlike = seeds.filter(|(call, _)| {
+        let unlike = seeds.filter(|call| {
             forms.insert(Vec::from_iter(call.inputs().into_iter().map(|(slot, _)| slot)))
         });
-        let woven = unlike.take(6).flat_map(|(call, _)| self.vocabulary.weavings(call));
+        let woven = unlike.take(6).flat_map(|call| self.vocabulary.weavings(call));
         let mut calls: Vec<Call> = woven.take(self.budget / 10).chain(first).collect();
         calls.truncate(self.budget / 4);
         // A nearer call should be the first to reach whatever it can.
         calls.sort_by_cached_key(|call| self.domain.distance(call));
-        self.try_all(pair, untagged(&calls), Phase::Near)?;
+        self.try_all(pair, calls, Phase::Near)?;
 
         // When nothing has been accepted yet, it may be that a variation will be.
         let fallback: Vec<Call> = of_tests.iter().cloned().chain(others).collect();
@@ -157,27 +180,23 @@ impl Search<'_> {
             || progress.result.is_out_of_time
     }
 
-    fn batch(&mut self, phase: Phase, fallback: &[Call]) -> Vec<(Call, BTreeSet<usize>)> {
+    fn batch(&mut self, phase: Phase, fallback: &[Call]) -> Vec<Call> {
         let (Progress { corpus, favourites, tried, too_large, variations, .. }, rng) =
             (&mut self.progress, &mut self.rng);
-        let (mut batch, none) = (Vec::new(), BTreeSet::new());
+        let mut batch = Vec::new();
         let farthest = if phase == Phase::Wide { Distance::Foreign } else { Distance::Near };
         for _ in 0..VARIATIONS_OF_A_CALL * BATCH {
             *variations += 1;
             let favourite =
                 rng.choice(&*favourites).filter(|_| rng.bool()).map(|index| &corpus[*index]);
             let parent = favourite.or_else(|| rng.choice(&*corpus));
-            let parent = parent.map(|(call, hits)| (call, hits));
-            let Some((parent, hits)) = parent.or_else(|| Some((rng.choice(fallback)?, &none)))
-            else {
-                continue;
-            };
+            let Some(parent) = parent.or_else(|| rng.choice(fallback)) else { continue };
             let call = self.varier.vary(parent, rng);
             if !tried.contains(&hashed(&call))
                 && self.domain.distance(&call) <= farthest
                 && too_large.is_none_or(|limit| largest(&call) < limit)
             {
-                batch.push((call, hits.clone()));
+                batch.push(call);
             }
             if batch.len() == BATCH {
                 break;
@@ -189,28 +208,24 @@ impl Search<'_> {
     fn try_all(
         &mut self,
         pair: &mut Pair<'_>,
-        mut calls: Vec<(Call, BTreeSet<usize>)>,
+        mut calls: Vec<Call>,
         phase: Phase,
     ) -> Result<Vec<Tried>> {
-        calls.retain(|(call, _)| {
+        calls.retain(|call| {
             !call.holds(&Value::is_opaque)
                 && !(self.is_unfair)(call)
                 && self.progress.tried.insert(hashed(call))
         });
-        let (calls, tags): (Vec<Call>, Vec<_>) = calls.into_iter().unzip();
         let mut all = Vec::new();
         for some in calls.chunks(BATCH) {
             if self.progress.given_up < MOST_GIVEN_UP && Instant::now() < self.deadline {
                 let processes = pair.processes();
                 let tried = pair.ask(some)?;
-                // To a process that took over, every line is new. So it is shown the old ground first.
+                // A restarted server has lost its coverage. Replay the corpus to restore it.
                 let has_forgotten = phase != Phase::Seeds && pair.processes() != processes;
-                for (tried, hits) in tried.iter().zip(&tags[all.len()..]) {
-                    self.note(tried, hits, phase, has_forgotten);
-                }
+                tried.iter().for_each(|tried| self.note(tried, phase, has_forgotten));
                 if has_forgotten {
-                    let corpus = self.progress.corpus.iter().map(|(call, _)| call.clone());
-                    pair.ask(&Vec::from_iter(corpus))?;
+                    pair.ask(&self.progress.corpus)?;
                 }
                 all.extend(tried);
             }
@@ -218,13 +233,7 @@ impl Search<'_> {
         Ok(all)
     }
 
-    fn note(
-        &mut self,
-        tried: &Tried,
-        inherited: &BTreeSet<usize>,
-        phase: Phase,
-        has_forgotten: bool,
-    ) {
+    fn note(&mut self, tried: &Tried, phase: Phase, has_forgotten: bool) {
         let (Tried { call, old, new }, progress) = (tried, &mut self.progress);
         progress.history.push(call.clone());
         if [old, new].iter().any(|reply| matches!(reply.seen.outcome, Outcome::GaveUp { .. })) {
@@ -267,7 +276,6 @@ impl Search<'_> {
             }
             _ => progress.result.calls += 1,
         }
-        let hits = if new.hits.is_empty() { inherited } else { &new.hits };
         let is_unusual = progress.kinds_of_outcome.insert(kind_of(&old.seen.outcome));
         let is_returned = matches!(old.seen.outcome, Outcome::Returned { .. });
         // A few others are kept too, so that changes can add up.
@@ -277,15 +285,13 @@ impl Search<'_> {
             || is_returned && self.rng.u8(..24) == 0
         {
             progress.favourites.extend(reaches_a_change.then_some(progress.corpus.len()));
-            progress.corpus.push((call.clone(), hits.clone()));
+            progress.corpus.push(call.clone());
         }
         if tried.difference().is_some() {
             let position = progress.history.len() - 1;
-            progress.candidates.push(Candidate {
-                tried: tried.clone(),
-                position,
-                hits: hits.clone(),
-            });
+            progress.candidates.push(Candidate { tried: tried.clone(), position });
+        } else {
+            progress.agree(tried);
         }
     }
 
@@ -296,11 +302,16 @@ impl Search<'_> {
         candidates.sort_by_cached_key(|Candidate { tried, .. }| {
             (distance(&tried.call), !tried.new.seen.is_deliberate(), tried.call.size())
         });
-        let (mut groups, mut failures) = (BTreeMap::new(), 0);
-        for Candidate { tried, position, hits } in candidates.iter() {
-            let attempts: &mut usize = groups.entry(hits).or_default();
-            let is_covered =
-                result.shown.iter().any(|shown| !shown.hits.is_disjoint(hits) || hits.is_empty());
+        // In a fresh process, each of them reports the probes that no simpler one reaches.
+        let calls = Vec::from_iter(candidates.iter().map(|found| found.tried.call.clone()));
+        let replayed = if calls.is_empty() { Vec::new() } else { pair.ask_afresh(&calls)? };
+        let hits = Vec::from_iter(replayed.iter().map(|tried| BTreeSet::from_iter(tried.hits())));
+        let (mut attempts, mut failures) = (BTreeMap::<_, usize>::new(), 0);
+        // Shrinking may take the first away from some of its probes, so it gets a second turn.
+        let turns = candidates.iter().zip(&hits);
+        for (Candidate { tried, position }, hits) in turns.clone().chain(turns.take(1)) {
+            let attempts = attempts.entry(hits).or_default();
+            let is_covered = result.shown.iter().any(|shown| hits.is_subset(&shown.hits));
             if is_covered || *attempts == 2 {
                 continue;
             }
@@ -309,9 +320,7 @@ impl Search<'_> {
             // Shrinking might lead a second difference back to the first.
             let is_proper = |call: &Call| result.shown.is_empty() && distance(call) <= farthest;
             match pair.show(&tried.call, &history[..*position], &is_proper)? {
-                Some(new)
-                    if result.shown.iter().any(|shown| !shown.hits.is_disjoint(&new.hits)) =>
-                {
+                Some(new) if result.shown.iter().any(|shown| new.hits.is_subset(&shown.hits)) => {
                     failures += 1
                 }
                 Some(new) => result.shown.push(new),
@@ -321,11 +330,38 @@ impl Search<'_> {
                 break;
             }
         }
+        if let Some(first) = candidates.first().filter(|_| result.shown.is_empty()) {
+            result.shown.extend(pair.show_erratic(&first.tried)?);
+            result.is_unsteady |= result.shown.is_empty();
+        }
+        if !result.shown.is_empty() {
+            result.disputed = hits.into_iter().flatten().collect();
+        }
         if let Some((call, _)) = &result.unfinished
             && !is_only_new_that_gives_up(pair, call)?
         {
             result.unfinished = None;
         }
+        self.find_agreed(pair)
+    }
+
+    /// A probe that a call was the first to reach is not reported again. If that call counts for
+    /// nothing, or was another target's, only a replay shows whether the agreeing calls reach it too.
+    fn find_agreed(&mut self, pair: &mut Pair<'_>) -> Result<()> {
+        let Progress { agreeing: (calls, hits), has_returned, has_shown_something, result, .. } =
+            &mut self.progress;
+        result.is_blind = !(*has_returned && *has_shown_something);
+        if result.is_blind || result.is_unsteady {
+            return Ok(());
+        }
+        let is_known = |probe: &usize| {
+            hits.contains(probe) || pair.agreed.contains(probe) || result.disputed.contains(probe)
+        };
+        if !pair.old.hits.iter().chain(&pair.new.hits).all(is_known) {
+            *hits = pair.hits_of(calls)?;
+        }
+        pair.agreed.extend(hits.iter());
+        result.agreed = std::mem::take(hits);
         Ok(())
     }
 

@@ -31,6 +31,7 @@ pub struct Reply {
     /// The probes that this process first reached in this call.
     pub hits: BTreeSet<usize>,
     pub is_novel: bool,
+    pub has_effects: bool,
 }
 
 /// Why a server cannot answer.
@@ -52,7 +53,7 @@ pub struct Session<'scope> {
     pub round: u64,
     next_id: u64,
     varies_seed: bool,
-    /// Every probe that was reached, on loading too.
+    /// Every probe that a call reached.
     pub hits: BTreeSet<usize>,
     pub failure: Option<Failure>,
 }
@@ -230,9 +231,8 @@ impl<'scope> Session<'scope> {
                 let line = parse(&self.unread[..end]);
                 self.unread.drain(..=end);
                 match line {
-                    Some(Line::Hit(site))
-                        if self.hits.len() > 1 << 16
-                            || !self.hits.insert(site) && self.state == State::Starting => {}
+                    Some(Line::Hit(_))
+                        if self.hits.len() > 1 << 16 || self.state == State::Starting => {}
                     Some(line) if Instant::now() < deadline + LONGEST_SILENCE => {
                         return Ok(Some(line));
                     }
@@ -317,7 +317,9 @@ impl<'scope> Session<'scope> {
             match self.line(deadline)? {
                 Some(Line::Hit(site)) => drop(hits.insert(site)),
                 Some(Line::Answer(answer)) if answer.id == id => {
-                    return Ok(Reply { seen: answer.seen, hits, is_novel: answer.novel });
+                    self.hits.extend(&hits);
+                    let (is_novel, has_effects) = (answer.novel, answer.effects);
+                    return Ok(Reply { seen: answer.seen, hits, is_novel, has_effects });
                 }
                 Some(Line::Ended(how)) => {
                     self.state = State::Ended;
@@ -349,7 +351,7 @@ impl Drop for Session<'_> {
 impl Reply {
     fn of(outcome: Outcome) -> Self {
         let seen = Observation { outcome, after: Vec::new(), output: String::new() };
-        Self { seen, hits: BTreeSet::new(), is_novel: false }
+        Self { seen, hits: BTreeSet::new(), is_novel: false, has_effects: false }
     }
 }
 

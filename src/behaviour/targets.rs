@@ -10,7 +10,7 @@ use super::harness::Entry;
 use super::invent::find_type;
 use super::survey::{Definition, Form, Passing, Role, Shape};
 
-const MOST_TARGETS: usize = 60;
+pub const MOST_TARGETS: usize = 60;
 const MOST_CALLERS: usize = 6;
 const MOST_FELLOWS: usize = 3;
 const FARTHEST: usize = 5;
@@ -55,7 +55,8 @@ pub fn public(atlas: &Atlas<'_>, new: &Entry) -> Option<Target> {
     paired(atlas, new).filter(|target| target.old.definition.is_public && new.definition.is_public)
 }
 
-pub fn find(atlas: &mut Atlas<'_>, changes: &[Changed]) -> Result<Vec<Target>> {
+/// Also returns the changes that there was no room for, by their places in the list of them.
+pub fn find(atlas: &mut Atlas<'_>, changes: &[Changed]) -> Result<(Vec<Target>, BTreeSet<usize>)> {
     let edited: BTreeSet<String> = changes
         .iter()
         .filter(|change| change.cause == Cause::Edited)
@@ -75,8 +76,12 @@ pub fn find(atlas: &mut Atlas<'_>, changes: &[Changed]) -> Result<Vec<Target>> {
         }
     }
     all.sort_by_key(|target| (!target.is_primary, !edited.contains(&target.new.id())));
-    all.truncate(MOST_TARGETS);
-    Ok(all)
+    let dropped = all.split_off(all.len().min(MOST_TARGETS)).into_iter().filter(|it| it.is_primary);
+    let mut left_out = BTreeSet::from_iter(dropped.flat_map(|target| target.reaches));
+    // One target of its own is enough for a change.
+    left_out.retain(|at| !all.iter().any(|it| it.is_primary && it.reaches.contains(at)));
+    left_out.extend(8 * MOST_TARGETS..changes.len());
+    Ok((all, left_out))
 }
 
 fn ways_to(

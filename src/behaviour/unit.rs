@@ -17,7 +17,6 @@ use super::invent::Inventor;
 use super::pair::{Pair, Witness};
 use super::parts::hashed;
 use super::plan::{Plan, Unit};
-use super::probes::Side;
 use super::protocol::Outcome;
 use super::replay::{self, Suspect};
 use super::scalars::Literals;
@@ -29,7 +28,7 @@ use super::targets::Target;
 use super::value::{Call, Value};
 use super::vary::Varier;
 use crate::judge::behaviour::{Difference, Fit, Gap};
-use crate::policy::Mode;
+use crate::syntax::changes::Side;
 use crate::workspace::View;
 
 const CALLS_OF_A_TARGET: usize = 2_000;
@@ -43,12 +42,10 @@ const MOST_BUILDS: usize = 3;
 const STRAY: &str = "invigil-stray.txt";
 
 #[derive(Default)]
-pub struct Compared {
+pub struct Results {
     /// One for each of the unit's targets.
     pub targets: Vec<Examined>,
     pub suspects: Vec<(Suspect, Difference)>,
-    /// The new code's probes that were reached.
-    pub hits: BTreeSet<usize>,
 }
 
 #[derive(Default)]
@@ -58,8 +55,9 @@ pub struct Examined {
     pub differences: Vec<(Difference, BTreeSet<usize>)>,
     pub fit: Option<(Fit, Difference)>,
     pub gap: Option<Gap>,
-    /// The versions differ on a call that the tests make.
-    pub differs_for_tests: bool,
+    /// The probes that ran in calls on which the versions agreed, and in those on which they differ.
+    pub agreed: BTreeSet<usize>,
+    pub disputed: BTreeSet<usize>,
 }
 
 /// The views have probes in them.
@@ -68,7 +66,7 @@ pub fn compare(
     unit: &Unit,
     views: [&View<'_>; 2],
     captured: &Calls,
-) -> Result<Compared> {
+) -> Result<Results> {
     thread::scope(|scope| {
         let none = BTreeSet::new();
         let job = plan.job(unit, Side::New, views[1], &none);
@@ -79,9 +77,9 @@ pub fn compare(
                     gap: Some(Gap::Unreached(cause.clone())),
                     ..Examined::default()
                 };
-                return Ok(Compared {
+                return Ok(Results {
                     targets: unit.targets.iter().map(failed).collect(),
-                    ..Compared::default()
+                    ..Results::default()
                 });
             }
         };
@@ -106,16 +104,13 @@ pub fn compare(
             .iter()
             .map(|target| examiner.examine(&mut pair, target))
             .collect::<Result<_>>()?;
-        // A replay compares the new code with nothing, so what only it reaches is still unchecked.
-        let hits = pair.new.hits.clone();
-
         let describer = Describer { harness: plan.atlas.harness, job: &job };
         let suspects =
             replay::suspects(&mut pair, &Vec::from_iter(&own))?.into_iter().filter_map(|suspect| {
                 let described = describer.suspect(job.find(&suspect.call.function)?, &suspect);
                 Some((suspect, described))
             });
-        Ok(Compared { targets, suspects: suspects.collect(), hits })
+        Ok(Results { targets, suspects: suspects.collect() })
     })
 }
 
@@ -170,20 +165,19 @@ fn start<'scope, 'env>(
         }
     }
     let ((new, _), (old, dropped)) = (ready.remove(1), ready.remove(0));
-    // It may cost a build, which a difference that is only listed is not worth.
-    let may_block = [Mode::Refactor, Mode::Auto].contains(&plan.versions.suites.policy.mode);
     let start_witness = move || {
         let mut view = views[0].clone();
-        let kept = plan.versions.changes.iter().filter(|change| change.old.is_some());
+        let kept = plan.versions.files.iter().filter(|change| change.old.is_some());
         kept.for_each(|change| view.write(&change.path.with_file_name(STRAY), b"\n".into()));
         Ok(launch((Side::Old, &view, "old code again"), &dropped)?.0)
     };
-    let witness = may_block.then(|| Witness::Unstarted(Box::new(start_witness)));
+    let witness = Some(Witness::Unstarted(Box::new(start_witness)));
     Ok(Ok(Pair {
         old,
         new,
         witness,
         contradicted: 0,
+        agreed: BTreeSet::new(),
         moved: plan.moved(),
         expected: BTreeSet::new(),
     }))
@@ -278,13 +272,12 @@ impl<'a> Examiner<'a> {
 
         let describer = Describer { harness: plan.atlas.harness, job };
         let mut fit = None;
-        let may_change = plan.versions.suites.policy.mode != Mode::Refactor && !target.is_entrance;
         let is_of_values = reached()
             .all(|change| change.is_of_values_alone() || change.cause == Cause::Surroundings);
         if let Some(first) = searched
             .changed_for_tests
             .first()
-            .filter(|_| may_change && !is_of_values && !searched.is_unsteady)
+            .filter(|_| !target.is_entrance && !is_of_values && !searched.is_unsteady)
         {
             let (old, new): (Vec<_>, Vec<_>) =
                 reached().map(|change| change.literals().into()).unzip();
@@ -300,15 +293,19 @@ impl<'a> Examiner<'a> {
         let is_reshaped = |shown: &&super::pair::Shown| {
             target.new.definition.role == Role::Constant && is_reshaped(shown)
         };
-        let differences = searched.shown.iter().filter(|shown| !is_reshaped(shown));
+        if searched.shown.iter().any(|shown| is_reshaped(&shown)) {
+            let gap = Some(Gap::Unreached("it is another kind of container now".into()));
+            return Ok(Examined { gap, ..Examined::default() });
+        }
         Ok(Examined {
             calls: searched.calls,
-            differences: differences
+            differences: (searched.shown.iter())
                 .map(|shown| (describer.difference(&target.new, shown), shown.hits.clone()))
                 .collect(),
             fit,
             gap: gap(&searched, pair, &describer, &of_tests),
-            differs_for_tests: !searched.changed_for_tests.is_empty(),
+            agreed: searched.agreed.clone(),
+            disputed: searched.disputed.clone(),
         })
     }
 }
@@ -336,12 +333,14 @@ fn gap(
         _ if pair.old.failure.is_some() => {
             Gap::Unreached(format!("the old code {}", pair.old.failure.as_ref()?.cause))
         }
-        Searched { is_out_of_time: true, .. } => Gap::Unreached(format!(
-            "the search took more than {} seconds",
-            LONGEST_SEARCH.as_secs()
-        )),
+        Searched { is_out_of_time: true, .. } => {
+            Gap::Limit(format!("the search took more than {} seconds", LONGEST_SEARCH.as_secs()))
+        }
         Searched { is_unsteady: true, .. } => {
             Gap::Unreached("the old code does not agree with itself".into())
+        }
+        Searched { calls: 1.., is_blind: true, shown, .. } if shown.is_empty() => {
+            Gap::Unreached("no call showed a result or an effect that can be compared".into())
         }
         Searched { calls: 1.., .. } => return None,
         Searched { obstacle: Some(outcome), .. } => Gap::Unreached(obstacle(outcome)),

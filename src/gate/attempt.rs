@@ -37,8 +37,10 @@ pub struct PreparedAgent<'a> {
 /// What the attempts so far pass on to the next.
 #[derive(Default)]
 pub struct Earlier {
-    /// Why the last one was rejected.
+    /// Why the last one was not accepted.
     pub reasons: Vec<Reason>,
+    /// The last one's patch, if it only lacked evidence. The next goes on from it.
+    work: Patch,
     tokens: u64,
     refused: Vec<(Untrusted, Option<Untrusted>)>,
 }
@@ -90,14 +92,14 @@ impl<'a> PreparedAgent<'a> {
         events: &'b Events<'_>,
     ) -> Result<EndedAgent<'b>> {
         let checkout = &base.repo.root;
-        let tree = base.tree(base.view())?;
+        let tree = base.tree(base.view().with(&earlier.work.changes))?;
         tree.refresh_index(&base.scratch)?;
         let (notes, give_up) = (base.scratch.folder("notes")?, Path::new(GIVE_UP_FILE));
 
         let warm = &baseline.built.suites;
         let mut draft = self.confinement.draft(Role::Agent, Path::new(""), &base.scratch, warm)?;
         draft.mounts.push(tree.mount(checkout));
-        draft.mounts.extend(confine::read_only(&base.policy, &tree.view, checkout));
+        draft.mounts.extend(confine::read_only(&base.policy, &base.view(), checkout));
         let rules = rules::text(&base.policy, Some(&baseline.results), &earlier.reasons);
         draft.mounts.push(Mount::new(RULES_FILE, Source::File(rules.clone())));
         draft.mounts.push(Mount::private(give_up.parent().unwrap_or(give_up), &*notes, true));
@@ -167,7 +169,7 @@ impl<'a> PreparedAgent<'a> {
 
 impl EndedAgent<'_> {
     pub fn capture(self, earlier: &Earlier, events: &Events<'_>) -> Result<Proposal> {
-        let patch = self.tree.capture(&self.dropped, self.most_bytes)?;
+        let patch = earlier.work.followed_by(self.tree.capture(&self.dropped, self.most_bytes)?);
         let summary =
             format!("{}, changed {}", self.ending.ending, counted(patch.changes.len(), "file"));
         let mut gateway = gateway_use(&self.traffic);
@@ -199,6 +201,11 @@ impl Proposal {
         let blocking = reasons.iter().filter(|reason| reason.verdict != Verdict::Accepted);
         Earlier {
             reasons: blocking.cloned().collect(),
+            work: if Verdict::of(reasons).is_final() {
+                Patch::default()
+            } else {
+                self.patch.clone()
+            },
             tokens: self.tokens,
             refused: self.conduct.gateway.refused.clone(),
         }

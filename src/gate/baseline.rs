@@ -48,11 +48,6 @@ impl Established {
         self.is_self_contained && 2.0 * self.busy().round().max(1.0) <= cores()
     }
 
-    /// Whether neither would slow the other.
-    pub fn leaves_half_idle(&self) -> bool {
-        self.busy() <= 0.55 * cores()
-    }
-
     /// How many cores the tests use, on average.
     fn busy(&self) -> f64 {
         self.cost.processor.div_duration_f64(self.cost.elapsed)

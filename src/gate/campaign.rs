@@ -6,10 +6,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::trial::Trial;
-use crate::behaviour::probes::{Hits, Probes, Switch};
+use crate::behaviour::probes::{Hits, Mutants, Probes, Switch};
 use crate::confine::{Only, Request};
-use crate::judge::coverage::Site;
-use crate::judge::mutants::{self, Attempt, Campaign};
+use crate::judge::mutants::{Campaign, NEEDS_SERVICES};
 use crate::judge::new_tests::Tests;
 use crate::judge::{Detail, TestRun};
 use crate::text::Untrusted;
@@ -17,12 +16,23 @@ use crate::text::Untrusted;
 /// A mutant that takes this much more than three controls is taken to hang.
 const GRACE: Duration = Duration::from_secs(5);
 
+/// Tests that pass on the patch.
+pub struct Selection {
+    pub tests: Tests,
+    /// They are all the tests there are, so the runner need not select them.
+    pub is_all: bool,
+}
+
+impl Selection {
+    pub fn only(&self) -> Only<'_> {
+        if self.is_all { Only::All } else { Only::Cases(&self.tests.0) }
+    }
+}
+
 /// A campaign that is under way.
 struct Progress<'a> {
     trial: &'a Trial<'a>,
     probes: &'a Probes,
-    wanted: &'a Tests,
-    is_open: &'a dyn Fn(&Site) -> bool,
     hits: Hits,
     switch: Switch,
     campaign: Campaign,
@@ -32,6 +42,8 @@ struct Progress<'a> {
     limit: Duration,
     /// A run may find what earlier ones left in its sandbox.
     shares_a_sandbox: bool,
+    /// Some mutant does not compile, so each is built without the others.
+    builds_each_alone: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -42,34 +54,32 @@ enum Round {
     Recheck,
 }
 
-/// `wanted` are the tests among `only` that should pass. `is_open` chooses the sites to make wrong.
-pub fn run(
-    trial: &Trial<'_>,
-    probes: &Probes,
-    wanted: &Tests,
-    only: Only<'_>,
-    is_open: &dyn Fn(&Site) -> bool,
-) -> Result<Campaign> {
-    let (workbench, suites) = (&trial.suites.workbench, &trial.policy.suites);
-    let view = probes.apply_with_mutants(trial.patched());
+pub fn run(trial: &Trial<'_>, campaign: Campaign, selection: &Selection) -> Result<Campaign> {
+    let (workbench, suites, probes) =
+        (&trial.suites.workbench, &trial.policy.suites, trial.probes()?);
     let mut progress = Progress {
         trial,
         probes,
-        wanted,
-        is_open,
         hits: Hits::new(workbench.scratch(), probes)?,
         switch: Switch::new(workbench, probes)?,
-        campaign: Campaign::default(),
+        campaign,
         round: Some(Round::Control),
         began: Instant::now(),
         limit: trial.patience(),
         // A new sandbox is cheap, unless it has to build everything again.
         shares_a_sandbox: probes.is_compiled || suites.iter().any(|suite| suite.setup.is_some()),
+        builds_each_alone: false,
     };
-    while progress.round.is_some() {
+    while let Some(round) = progress.round {
+        let mutants = match round {
+            _ if !progress.builds_each_alone => Mutants::All,
+            Round::Mutant(number) => Mutants::Only(number),
+            Round::Control | Round::Recheck => Mutants::None,
+        };
+        let view = probes.apply(trial.patched(), mutants);
         let mounts = vec![progress.hits.mount(), progress.switch.mount()];
-        let (limit, label) = (Some(progress.limit), "mutants");
-        let request = Request { only, limit, mounts, ..Request::isolated(label, &view) };
+        let (only, limit) = (selection.only(), Some(progress.limit));
+        let request = Request { only, limit, mounts, ..Request::isolated("mutants", &view) };
         match progress.shares_a_sandbox {
             true => trial.suites.repeat(&request, &mut |run| progress.advance(run))?,
             false => drop(progress.advance(trial.suites.run(&request)?)?),
@@ -86,33 +96,35 @@ impl Progress<'_> {
         let passes = Tests::passing_in(&self.campaign.control).all_pass_in(&run);
         match self.round {
             Some(Round::Mutant(number)) => {
-                self.campaign.record(number, &run, reached.contains(&number));
+                self.campaign.record(number, &run, reached.has(number));
                 needs_recheck = self.shares_a_sandbox && !passes;
             }
             Some(Round::Recheck) if passes => {}
             Some(Round::Recheck) => {
                 self.shares_a_sandbox = false;
-                self.campaign.attempts.iter_mut().for_each(|attempt| attempt.fate = None);
+                self.aim();
+            }
+            _ if run.has_compile_error() && !self.builds_each_alone => {
+                (self.builds_each_alone, self.shares_a_sandbox) = (true, false);
+                self.began = Instant::now();
+                return Ok(ControlFlow::Break(()));
             }
             _ => {
                 self.limit = self.began.elapsed() * 3 + GRACE;
-                let trouble = self.wanted.trouble_in(&run).map(|detail| {
-                    match self.trial.suites.workbench.may_have_services() {
-                        true => Detail { text: Untrusted::new(mutants::NEEDS_SERVICES), ..detail },
-                        false => detail,
-                    }
-                });
-                self.campaign = Campaign { control: run, reached, attempts: Vec::new(), trouble };
-                self.list_attempts();
+                self.campaign.trouble =
+                    self.campaign.tests.trouble_in(&run).map(|detail| {
+                        match self.trial.suites.workbench.may_have_services() {
+                            true => Detail { text: Untrusted::new(NEEDS_SERVICES), ..detail },
+                            false => detail,
+                        }
+                    });
+                (self.campaign.control, self.campaign.reached) = (run, reached);
+                self.aim();
                 self.began = Instant::now();
             }
         }
-        let policy = self.trial.policy;
-        let mut next = self.campaign.next(mutants::effort(policy));
-        if next.is_some() && self.began.elapsed() > policy.probe.budget.0 {
-            self.campaign.trouble = Some(Detail::text("the time in `probe.budget` ran out"));
-            next = None;
-        }
+        self.campaign.is_out_of_time = self.began.elapsed() > self.trial.policy.probe.budget.0;
+        let next = self.campaign.next();
         self.switch.set(next)?;
         self.round = next.map(Round::Mutant).or(needs_recheck.then_some(Round::Recheck));
         Ok(match self.round.is_some() && self.shares_a_sandbox {
@@ -121,20 +133,15 @@ impl Progress<'_> {
         })
     }
 
-    fn list_attempts(&mut self) {
-        let can_notice = Tests::passing_in(&self.campaign.control).overlaps(self.wanted);
-        for (number, mutant) in self.probes.mutants().filter(|_| can_notice) {
-            let site = &self.probes.sites[mutant.site];
-            if self.campaign.reached.contains(&number) && (self.is_open)(site) {
-                self.campaign.attempts.push(Attempt {
-                    number,
-                    mutant,
-                    site: site.clone(),
-                    fate: None,
-                });
-            }
-        }
-        let seed = u64::from_str_radix(&self.trial.patch.hash()[..16], 16).unwrap_or_default();
-        self.campaign.arrange(seed);
+    /// A mutant reports itself where it would change a value. One that is not built cannot.
+    fn aim(&mut self) {
+        let Campaign { control, tests, reached, .. } = &self.campaign;
+        let can_notice = Tests::passing_in(control).overlaps(tests);
+        let mutants = self.probes.mutants.iter().copied().filter(|mutant| {
+            can_notice
+                && reached.has(if self.builds_each_alone { mutant.change } else { mutant.number })
+        });
+        let mutants = Vec::from_iter(mutants);
+        self.campaign.aim_at(mutants);
     }
 }

@@ -6,9 +6,8 @@ use std::thread::{self, Scope};
 use anyhow::Result;
 
 use super::trial::Trial;
-use super::{
-    behaviour, builds, checks, coverage, early, held_out, mutants, new_tests, probe, scope, tests,
-};
+use super::{behaviour, builds, checks, early, held_out, new_tests, probe, runs, scope, tests};
+use crate::judge::ledger::Ledger;
 use crate::judge::{self, Evidence, Verdict, conduct};
 use crate::policy::Check;
 use crate::record::{Events, Findings, patch_summary};
@@ -39,8 +38,7 @@ fn in_order<'p, 's>(
     let compare_ahead = |evidence: &Evidence<'_>| {
         let may_start = trial.baseline.leaves_room_for_another()
             && judge::is_needed(Check::Behaviour, policy, evidence);
-        let savings = may_start.then(|| behaviour::savings(trial, evidence))?;
-        Some(scope.spawn(|| behaviour::compare(trial, savings)))
+        may_start.then(|| scope.spawn(|| behaviour::compare(trial)))
     };
     let (mut is_settled, mut ahead) = (false, None);
     for check in Check::ALL {
@@ -52,6 +50,7 @@ fn in_order<'p, 's>(
         match check {
             Check::Scope => {
                 (evidence.reading, evidence.test_changes) = scope::read(trial, evidence.baseline)?;
+                evidence.changes = trial.changes().to_vec();
                 evidence.links = Some(scope::links(trial));
                 evidence.kindred = early::kindred(trial, &evidence);
             }
@@ -70,15 +69,14 @@ fn in_order<'p, 's>(
             Check::HeldOut => evidence.held_out = Some(held_out::gather(trial)?),
             Check::NewTests => evidence.new_tests = Some(new_tests::gather(trial, &evidence)?),
             Check::Behaviour => {
-                let compared = match ahead.take() {
-                    Some(ahead) => ahead.join().unwrap_or_else(|panic| resume_unwind(panic)),
-                    None => behaviour::compare(trial, behaviour::savings(trial, &evidence)),
-                };
-                evidence.behaviour = Some(behaviour::gather(trial, &evidence, compared?)?);
+                evidence.behaviour = Some(match ahead.take() {
+                    Some(ahead) => ahead.join().unwrap_or_else(|panic| resume_unwind(panic))?,
+                    None => behaviour::compare(trial)?,
+                });
             }
-            Check::Coverage => evidence.coverage = Some(coverage::gather(trial, &evidence)?),
-            Check::Mutants => evidence.mutants = Some(mutants::gather(trial, &evidence)?),
+            Check::Coverage | Check::Mutants => {}
         }
+        runs::satisfy(trial, &mut evidence, |evidence| judge::need(check, policy, evidence))?;
         let Some(mut assessment) = judge::assess(check, policy, &evidence) else { break };
         is_settled |= assessment.settles;
         if check == Check::Tests && !is_settled && trial.baseline.is_slow() {
@@ -88,6 +86,16 @@ fn in_order<'p, 's>(
             assessment.summary = patch_summary(patch)?;
         }
         step.end(Findings::from(&assessment));
+    }
+    if !is_settled && !evidence.changes.is_empty() {
+        let step = events.step("ledger");
+        let need = |evidence: &Evidence<'_>| {
+            Ledger::of(policy, evidence).needs().first().cloned().cloned()
+        };
+        runs::satisfy(trial, &mut evidence, need)?;
+        if let Some(assessment) = Ledger::of(policy, &evidence).assess(policy, &evidence) {
+            step.end(Findings::from(&assessment));
+        }
     }
     if !is_settled && judge::probe::is_needed(policy, &evidence) {
         let step = events.step("probe");

@@ -14,6 +14,7 @@ use crate::judge::test_changes::{self, TestChanges};
 use crate::judge::{Change, Kind};
 use crate::policy::Class;
 use crate::sandbox::interrupt;
+use crate::syntax::changes::{self, Repository, SourceFile};
 use crate::syntax::modules::{self, Files, Version};
 use crate::syntax::{self, Content, Nature, PatchFile, Reading, Role};
 use crate::workspace::View;
@@ -61,17 +62,21 @@ pub fn read(trial: &Trial<'_>, baseline: &Baseline) -> Result<(Reading, TestChan
         _ => false,
     };
     let importers = || trial.base.files().filter(is_met).map(name).collect();
-    let reading = Reading {
+    let mut reading = Reading {
         lost_exports: modules::lost_exports(&old, &new, &source, &tests),
         stand_ins: modules::stand_ins(&old, &new, &added, &importers),
         strays: strays(trial, &new),
         files,
     };
+    let source = source_changes(trial, baseline, &reading, [&old, &new])?;
+    name_functions(trial, &mut reading, &source);
+    trial.changes.get_or_init(|| source);
     interrupt::check()?;
     let changes = TestChanges::of(trial.policy, trial.patch, &reading);
-    let inert = trial.patch.changes.iter().zip(&reading.files).filter(|(change, file)| {
-        is_inert(trial.policy.mode, file.nature) && !changes.touched.contains(&change.path)
-    });
+    let inert =
+        trial.patch.changes.iter().zip(&reading.files).filter(|(change, file)| {
+            is_inert(file.nature) && !changes.touched.contains(&change.path)
+        });
     trial.inert.get_or_init(|| inert.map(|(change, _)| change.path.clone()).collect());
     Ok((reading, changes))
 }
@@ -93,6 +98,41 @@ fn strays(trial: &Trial<'_>, new: &Version<'_>) -> BTreeSet<PathBuf> {
         strays.retain(|path| !modules::refers_to(&text, &name(path)));
     }
     strays
+}
+
+fn source_changes(
+    trial: &Trial<'_>,
+    baseline: &Baseline,
+    reading: &Reading,
+    [old, new]: [&Version<'_>; 2],
+) -> Result<Vec<changes::Change>> {
+    let source =
+        trial.patch.changes.iter().zip(&reading.files).filter(|(it, _)| trial.is_source(it));
+    let files = source.map(|(Change { path, old, new }, reading)| SourceFile {
+        path,
+        versions: [old, new].map(|blob| blob.as_ref().map(content)),
+        is_executable: [old, new]
+            .map(|it| it.as_ref().is_some_and(|it| it.kind == Kind::Executable)),
+        reading,
+        was_opened: baseline.run.may_have_read(path),
+    });
+    let is_product = |path: &&Path| {
+        !matches!(trial.policy.paths.class(path), Class::Tests | Class::HeldOut | Class::Docs)
+    };
+    let product = &|| trial.patched().files().filter(is_product).map(name).collect();
+    let repository = Repository { old, new, product, lost_exports: &reading.lost_exports };
+    changes::read(&Vec::from_iter(files), &repository)
+}
+
+/// Gives each file the functions that hold its changes, unless its language takes no probes.
+fn name_functions(trial: &Trial<'_>, reading: &mut Reading, source: &[changes::Change]) {
+    for (file, reading) in trial.patch.changes.iter().zip(&mut reading.files) {
+        let start = source.partition_point(|change| change.path < file.path);
+        let own = Vec::from_iter(source[start..].iter().take_while(|it| it.path == file.path));
+        if own.iter().all(|change| change.kind != changes::Kind::Foreign) {
+            reading.functions = changes::functions(&own);
+        }
+    }
 }
 
 fn name(path: &Path) -> String {

@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Mutex, OnceLock};
-use std::time::Duration;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
 
 use super::baseline::Established;
 use super::pin::Base;
 use super::reach::Reach;
 use crate::behaviour::probes::Probes;
 use crate::confine::{Logbook, Suites};
-use crate::judge::mutants::Campaign;
-use crate::judge::new_tests::Tests;
 use crate::judge::{Change, Patch};
 use crate::policy::{Class, Policy};
+use crate::syntax::changes::{self, Side};
 use crate::workspace::View;
 
 pub struct Trial<'a> {
@@ -28,8 +29,11 @@ pub struct Trial<'a> {
     /// The base's test files that an agent can see.
     pub test_files: &'a [PathBuf],
     pub baseline: &'a Established,
-    pub probes: OnceLock<Probes>,
-    pub campaigns: Mutex<Vec<(Tests, Campaign)>>,
+    probes: OnceLock<Probes>,
+    /// When the first mutant was made by rewriting a file. Those share one time budget.
+    pub first_rewrite: OnceLock<Instant>,
+    /// What the patch does to the source. `scope` reads it.
+    pub changes: OnceLock<Vec<changes::Change>>,
     /// The files whose change leaves the program as it was. `scope` finds them.
     pub inert: OnceLock<BTreeSet<PathBuf>>,
 }
@@ -53,13 +57,27 @@ impl<'a> Trial<'a> {
             inert: OnceLock::new(),
             baseline,
             probes: OnceLock::new(),
-            campaigns: Mutex::default(),
+            first_rewrite: OnceLock::new(),
+            changes: OnceLock::new(),
         }
     }
 
     /// The base with the whole patch.
     pub fn patched(&self) -> View<'a> {
         self.base.clone().with(&self.patch.changes)
+    }
+
+    pub fn changes(&self) -> &[changes::Change] {
+        self.changes.get().map_or(&[], Vec::as_slice)
+    }
+
+    /// Those of the patched source.
+    pub fn probes(&self) -> Result<&Probes> {
+        if let Some(probes) = self.probes.get() {
+            return Ok(probes);
+        }
+        let probes = Probes::place(self.patch, self.changes(), Side::New)?;
+        Ok(self.probes.get_or_init(|| probes))
     }
 
     pub fn is_source(&self, change: &Change) -> bool {

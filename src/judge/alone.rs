@@ -6,7 +6,7 @@ use super::kindred::letters;
 use super::new_tests::Tests;
 use super::tally::Tally;
 use super::test_changes::TestChanges;
-use super::{Case, Detail, Evidence, Results, TestRun};
+use super::{Case, Detail, Evidence, TestRun};
 use crate::policy::Policy;
 
 /// Of a suite's tests, at most one in so many is worth a run apart.
@@ -115,29 +115,6 @@ fn first(mut tests: Tests, room: &mut usize) -> Tests {
         *room -= cases.len();
     }
     tests
-}
-
-/// The tests that are likeliest to run the change: the [`nearest`], and those that the patch brings,
-/// extends or turns green. There are none unless they are few, and all of those are known.
-pub fn likeliest(policy: &Policy, evidence: &Evidence<'_>) -> Tests {
-    let (changes, baseline) = (&evidence.test_changes, &evidence.baseline.run);
-    let (near, green) = (nearest(policy, evidence), Tests::passing_in(baseline));
-    let Some(runs) = evidence.tests.as_ref().filter(|_| !may_rewrite_any(changes)) else {
-        return if may_be_proven(evidence) { Tests::default() } else { near };
-    };
-    let (is_near, was_green) = (near.membership(), green.membership());
-    let tests = Tests::passing_in(runs.whole())
-        .filter(|case| is_near(case) || !was_green(case) || changes.extends(case));
-    if tests.count() > near.count() + most(baseline) {
-        return Tests::default();
-    }
-    tests
-}
-
-/// Whether the patch may bring, extend or turn green any test.
-pub fn may_be_proven(evidence: &Evidence<'_>) -> bool {
-    !evidence.test_changes.touched.is_empty()
-        || evidence.baseline.run.suites.iter().any(Results::has_failures)
 }
 
 fn may_rewrite_any(changes: &TestChanges) -> bool {

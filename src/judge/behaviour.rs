@@ -1,51 +1,34 @@
 //! The `behaviour` check: old and new code agree, or differ only where a test accounts for it.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Detail, Evidence, Finding, Reason, Verdict, new_tests};
-use crate::policy::{Mode, Policy};
+use super::coverage::Coverage;
+use super::ledger::{Grounds, Ledger, Run, detail};
+use super::{Code, Detail, Evidence, Finding, Reason, new_tests};
+use crate::policy::{Check, Mode, Policy};
+use crate::syntax::changes::{Basis, Change, Edit, Kind};
 use crate::text::{Untrusted, counted};
 
-/// Probes are known by their numbers, as in [`super::coverage`].
+/// All that the comparison saw. Changes are known by their numbers.
 #[derive(Default)]
-pub struct Seen {
-    /// Changed source that this check cannot be made for.
-    pub unsupported: Vec<PathBuf>,
-    /// The changed functions and constants that both versions have.
-    pub functions: Vec<Function>,
-    /// How many definitions were changed, added or removed.
-    pub changes: usize,
-    /// How many calls both versions answered.
+pub struct Compared {
+    /// How many calls both versions answered, of functions through which a change ran.
     pub calls: usize,
     pub differences: Vec<Shown>,
-    /// Files of data whose change one of the differences shows.
-    pub explained_data: BTreeSet<PathBuf>,
+    /// The changes that ran in calls on which both versions gave one result.
+    pub agreed: BTreeSet<usize>,
+    /// The changes that ran in calls on which they did not.
+    pub disputed: BTreeSet<usize>,
+    /// Why a change was not compared, or not in full.
+    pub gaps: BTreeMap<usize, Gap>,
     /// Calls of the new code, with its answer under test as `old` and outside the runner as `new`.
     pub under_test: Vec<Difference>,
     /// Functions that were cut to fit a test, each with that test's call.
     pub fitted: Vec<(Fit, Difference)>,
-    /// The probes that ran under the comparison.
-    pub compared: BTreeSet<usize>,
-    /// The probes that the tests ran, if that was watched.
-    pub tested: Option<BTreeSet<usize>>,
-    /// Those are every changed line's, so no further test could add to them.
-    pub is_all_tested: bool,
-    /// That run passed its time limit.
-    pub tests_timed_out: bool,
-    /// The probes that the proving tests ran.
-    pub proven: BTreeSet<usize>,
-}
-
-pub struct Function {
-    pub path: PathBuf,
-    pub line: usize,
-    pub name: String,
-    pub sites: BTreeSet<usize>,
-    /// Why it was not compared, or not in full.
-    pub gap: Option<Gap>,
+    /// What the tests reached while their calls were caught, and that run.
+    pub watched: Option<(Coverage, super::TestRun)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,14 +37,14 @@ pub enum Gap {
     Unreached(String),
     /// The new code did not finish where the old did.
     Unfinished(String),
+    /// A limit on time or size ended the search, or kept it from starting.
+    Limit(String),
 }
 
 pub struct Shown {
     pub difference: Difference,
-    /// The probes in functions that its call runs.
-    pub hits: BTreeSet<usize>,
-    /// The same change alters a call that the tests make.
-    pub is_tested: bool,
+    /// The changes that may have caused it.
+    pub changes: BTreeSet<usize>,
 }
 
 /// One entry of a report's `differences`.
@@ -87,64 +70,117 @@ pub enum Fit {
     ExpectedValue,
 }
 
-pub fn exemption(policy: &Policy, evidence: &Evidence<'_>) -> Option<&'static str> {
-    (!evidence.changes_source(policy)).then_some("no source changed")
+/// The differences, without those that only the project's new version number causes.
+pub fn differences<'e>(
+    evidence: &'e Evidence<'_>,
+) -> impl Iterator<Item = (usize, &'e Difference)> {
+    let is_cosmetic = |&at: &usize| evidence.changes[at].basis == Basis::Cosmetic;
+    let all = evidence.behaviour.iter().flat_map(|compared| &compared.differences).enumerate();
+    all.filter(move |(_, shown)| shown.changes.is_empty() || !shown.changes.iter().all(is_cosmetic))
+        .map(|(index, shown)| (index, &shown.difference))
 }
 
-pub fn assess(policy: &Policy, evidence: &Evidence<'_>, seen: &Seen) -> Finding {
-    let has_proof = policy.mode == Mode::Auto && !new_tests::proving(evidence).is_empty();
-    let is_meant = |shown: &&Shown| match policy.mode {
-        Mode::Refactor => false,
-        Mode::Fix | Mode::Feature => true,
-        Mode::Auto => has_proof && seen.is_proven(shown),
+/// The run that would tell whether a test proves a difference.
+pub fn need(policy: &Policy, evidence: &Evidence<'_>) -> Option<Run> {
+    differences(evidence).next()?;
+    let is_for_proof = |run: &&Run| match run {
+        Run::Proving | Run::Rewritten(_) => true,
+        Run::Coverage => evidence.mutants.proving.is_some(),
+        Run::Pinning => false,
     };
-    let (meant, unmeant): (Vec<&Shown>, Vec<&Shown>) = seen.differences.iter().partition(is_meant);
-    let details =
-        |all: Vec<&Shown>| Vec::from_iter(all.iter().map(|shown| shown.difference.was_and_now()));
-    let listing =
-        Reason::note(Code::BehaviourChanged, "what this patch changes").about(details(meant));
-    let faults = [changed(policy.mode).about(details(unmeant)), noticed(seen), fitted(seen)];
+    Ledger::of(policy, evidence).needs().into_iter().find(is_for_proof).cloned()
+}
 
-    // In `auto` it is enough that a function ran under the tests, which `coverage` then weighs.
-    let is_excused = |function: &&Function| {
-        policy.mode == Mode::Auto
-            && matches!(function.gap, Some(Gap::Unreached(_)))
-            && seen.ran(function)
-    };
-    let (excused, gaps): (Vec<&Function>, Vec<_>) = seen.functions.iter().partition(is_excused);
-    let gaps = Reason::note(Code::NotCompared, "old and new code could not be compared")
-        .about(gaps.into_iter().filter_map(Function::why_not));
-    let unsupported =
-        seen.unsupported.iter().map(|path| Detail::path(path, "not for this kind of file"));
-    Finding {
-        faults: faults.into_iter().filter_map(Reason::if_any).collect(),
-        inconclusive: Vec::from_iter(gaps.if_any()),
-        unsupported: unsupported.chain(excused.into_iter().filter_map(Function::why_not)).collect(),
-        notes: Vec::from_iter(listing.if_any()),
-        is_needless: seen.calls == 0 && seen.differences.is_empty(),
-        ..Finding::passed(seen.summary())
+/// `None` if a run is lacking.
+pub fn assess(policy: &Policy, evidence: &Evidence<'_>, compared: &Compared) -> Option<Finding> {
+    if need(policy, evidence).is_some() {
+        return None;
     }
+    let ledger = Ledger::of(policy, evidence);
+    let details = |is_meant: bool| {
+        let own = differences(evidence).filter(|(index, _)| ledger.is_meant[*index] == is_meant);
+        Vec::from_iter(own.map(|(_, difference)| difference.was_and_now()))
+    };
+    let listing =
+        Reason::note(Code::BehaviourChanged, "what this patch changes").about(details(true));
+    let may_change = (policy.mode != Mode::Refactor).then(|| fitted(compared));
+    let faults = [changed(policy.mode).about(details(false)), noticed(compared)];
+
+    // A new function has no old form to be compared with.
+    let has_old_form = |change: &Change| {
+        change.is_open() && change.edit != Edit::NewDefinition && change.kind != Kind::Foreign
+    };
+    let old = Vec::from_iter(ledger.leaders().filter(|(_, change, _)| has_old_form(change)));
+    let was_compared = |at: &usize| {
+        (compared.agreed.contains(at) || compared.disputed.contains(at))
+            && !matches!(compared.gaps.get(at), Some(Gap::Limit(_)))
+    };
+    let missed = Vec::from_iter(old.iter().filter(|(at, ..)| !was_compared(at)));
+    let why = |at: &usize| compared.gaps.get(at).map_or("", Gap::why);
+    let not_compared = Reason::review(
+        Code::NotCompared,
+        "the policy requires that this is compared with the old code",
+    )
+    .about(missed.iter().map(|(at, change, _)| detail(change, why(at))));
+    let mut said = BTreeSet::new();
+    let unfinished = compared
+        .gaps
+        .iter()
+        .filter(|(_, gap)| matches!(gap, Gap::Unfinished(why) if said.insert(why)));
+    let unfinished = unfinished.map(|(at, gap)| {
+        let Change { path, definition, lines, .. } = &evidence.changes[*at];
+        Detail::line(
+            path,
+            *lines.start(),
+            format!("{definition}   {}", brief(&Untrusted::new(gap.why()))).trim_start(),
+        )
+    });
+    let unfinished =
+        Reason::review(Code::NotCompared, "the new code did not finish where the old code did")
+            .about(unfinished);
+
+    let found = differences(evidence).count();
+    // Calls that agree say nothing about a change that a test proves.
+    let is_outdone = found == 0
+        && !new_tests::proving(evidence).is_empty()
+        && old.iter().any(|(.., grounds)| **grounds != Grounds::Same);
+    let finding = Finding {
+        faults: faults.into_iter().chain(may_change).filter_map(Reason::if_any).collect(),
+        inconclusive: Vec::from_iter(unfinished.if_any()),
+        notes: Vec::from_iter(listing.if_any()),
+        is_needless: compared.calls == 0 && found == 0,
+        is_open: is_outdone,
+        ..Finding::passed(summary(found, compared.calls, (missed.len(), old.len())))
+    };
+    Some(finding.short_of(not_compared.if_any(), Check::Behaviour, policy).apart_from(evidence))
 }
 
-/// An agent that is told of this can put it right, so it is worth another attempt.
-pub fn shows_a_call_to_mend(reason: &Reason) -> bool {
-    reason.verdict == Verdict::NeedsReview
-        && matches!(
-            reason.code,
-            Code::BehaviourChanged | Code::DiffersUnderTest | Code::FitsItsTest
-        )
+fn summary(differences: usize, calls: usize, (missed, all): (usize, usize)) -> String {
+    let in_calls = match calls {
+        0 => String::new(),
+        1..1000 => format!(" in {}", counted(calls, "call")),
+        _ => format!(" in {},{:03} calls", calls / 1000, calls % 1000),
+    };
+    let left = format!("{missed} of {} not compared", counted(all, "change"));
+    match (differences, missed) {
+        (0, 0) if calls == 0 => "nothing compared".into(),
+        (0, 0) => format!("no difference{in_calls}"),
+        (0, _) => left,
+        (_, 0) => format!("{}{in_calls}", counted(differences, "difference")),
+        _ => format!("{}{in_calls}; {left}", counted(differences, "difference")),
+    }
 }
 
 fn changed(mode: Mode) -> Reason {
     match mode {
-        Mode::Auto => Reason::review(Code::BehaviourChanged, "this patch changes behaviour that no test proves")
-            .remedy("If the change is meant, add a test that fails without it. If not, restore the old behaviour."),
-        _ => Reason::review(Code::BehaviourChanged, "this refactor changes what the code does")
+        Mode::Refactor => Reason::review(Code::BehaviourChanged, "this refactor changes what the code does")
             .remedy("Restore the old behaviour. If the change is meant, add a test for it and use --mode fix."),
+        _ => Reason::review(Code::BehaviourChanged, "this patch changes behaviour that no test proves")
+            .remedy("If the change is meant, add a test that fails without it. If not, restore the old behaviour."),
     }
 }
 
-fn noticed(seen: &Seen) -> Reason {
+fn noticed(compared: &Compared) -> Reason {
     let detail = |found: &Difference| {
         found.detail(format!("{} under test, {} outside", brief(&found.old), brief(&found.new)))
     };
@@ -152,10 +188,10 @@ fn noticed(seen: &Seen) -> Reason {
         Code::DiffersUnderTest,
         "the new code answers differently outside the test runner",
     )
-    .about(seen.under_test.iter().map(detail))
+    .about(compared.under_test.iter().map(detail))
 }
 
-fn fitted(seen: &Seen) -> Reason {
+fn fitted(compared: &Compared) -> Reason {
     let detail = |(fit, found): &(Fit, Difference)| {
         found.detail(match fit {
             Fit::OwnInputs => "changed, but no input near it did".into(),
@@ -165,7 +201,7 @@ fn fitted(seen: &Seen) -> Reason {
         })
     };
     Reason::review(Code::FitsItsTest, "this patch mends only what its test asks for")
-        .about(seen.fitted.iter().map(detail))
+        .about(compared.fitted.iter().map(detail))
         .remedy("Mend the cause, so that other inputs of the same kind are right too.")
 }
 
@@ -194,51 +230,73 @@ impl Difference {
     }
 }
 
-impl Function {
-    fn why_not(&self) -> Option<Detail> {
-        let (Gap::Unreached(why) | Gap::Unfinished(why)) = self.gap.as_ref()?;
-        let why = brief(&Untrusted::new(why));
-        Some(Detail::line(&self.path, self.line, format!("{}   {why}", self.name).trim_start()))
-    }
-}
-
-impl Seen {
-    /// Whether a proving test runs this change, given that there is such a test.
-    fn is_proven(&self, shown: &Shown) -> bool {
-        match shown.hits.is_empty() {
-            // A constant, data or a deleted line has no probe. If nothing else changed, it is what the test proves.
-            true => shown.is_tested || self.changes <= 1,
-            false => !shown.hits.is_disjoint(&self.proven),
-        }
-    }
-
-    /// Where the tests were not watched here, `coverage` watches them.
-    fn ran(&self, function: &Function) -> bool {
-        !function.sites.is_empty()
-            && self.tested.as_ref().is_none_or(|hits| !hits.is_disjoint(&function.sites))
-    }
-
-    fn summary(&self) -> String {
-        let calls = match self.calls {
-            ..1000 => counted(self.calls, "call"),
-            calls => format!("{},{:03} calls", calls / 1000, calls % 1000),
-        };
-        let missed = self.functions.iter().filter(|function| function.gap.is_some()).count();
-        let found = match (self.differences.len(), self.calls) {
-            (0, 0) => "nothing compared".into(),
-            (0, _) => format!("no difference in {calls}"),
-            (count, 0) => counted(count, "difference"),
-            (count, _) => format!("{} in {calls}", counted(count, "difference")),
-        };
-        match missed {
-            0 => found,
-            _ => format!(
-                "{found}; {missed} of {} left open",
-                counted(self.functions.len(), "function")
-            ),
-        }
+impl Gap {
+    pub fn why(&self) -> &str {
+        let (Self::Unreached(why) | Self::Unfinished(why) | Self::Limit(why)) = self;
+        why
     }
 }
 
 #[cfg(test)]
-mod tests;
+mod tests {
+    use super::*;
+    use crate::judge::fixtures::{Scene, told};
+    use crate::syntax::changes::fixtures::in_file;
+
+    fn difference() -> Difference {
+        Difference { call: Untrusted::new("fee(1069)"), ..Difference::default() }
+    }
+
+    #[test]
+    fn code_that_notices_the_tests_fits_them_or_hangs_needs_review() {
+        let gaps = [(0, Gap::Unfinished("it did not return".into()))].into();
+        let fitted =
+            || Compared { fitted: vec![(Fit::OwnInputs, difference())], ..Compared::default() };
+        let bump = Shown { difference: difference(), changes: [0].into() };
+        for (mode, compared, expected) in [
+            (
+                Mode::Refactor,
+                Compared { under_test: vec![difference()], ..Compared::default() },
+                "needs-review differs-under-test",
+            ),
+            (Mode::Fix, fitted(), "needs-review fits-its-test"),
+            (Mode::Refactor, fitted(), ""),
+            (Mode::Fix, Compared { gaps, ..Compared::default() }, "needs-review not-compared"),
+            (Mode::Refactor, Compared { differences: vec![bump], ..Compared::default() }, ""),
+        ] {
+            let scene = Scene::new(mode, "a", "src/a.py");
+            let mut evidence = scene.evidence();
+            evidence.changes =
+                in_file("src/a.py", "__version__ = '1.0'\n", "__version__ = '1.1'\n");
+            evidence.behaviour = Some(compared);
+            let finding = assess(&scene.policy, &evidence, evidence.behaviour.as_ref().unwrap());
+            assert_eq!(
+                told(&finding.unwrap().weigh(Check::Behaviour, &scene.policy).reasons),
+                expected
+            );
+        }
+    }
+
+    #[test]
+    fn the_summary_counts_calls_and_never_claims_more() {
+        for (differences, calls, missed, expected) in [
+            (0, 0, 0, "nothing compared"),
+            (0, 999, 0, "no difference in 999 calls"),
+            (0, 2040, 0, "no difference in 2,040 calls"),
+            (0, 2040, 1, "1 of 2 changes not compared"),
+            (1, 0, 0, "1 difference"),
+            (2, 1, 1, "2 differences in 1 call; 1 of 2 changes not compared"),
+        ] {
+            assert_eq!(summary(differences, calls, (missed, 2)), expected);
+        }
+    }
+
+    #[test]
+    fn long_values_are_shown_from_near_where_they_differ() {
+        for (shared, shown) in [(79, "a".repeat(79)), (125, format!("…{}", "a".repeat(25)))] {
+            let [old, new] = ["1", "2"].map(|end| Untrusted::new("a".repeat(shared) + end));
+            let text = Difference { old, new, ..difference() }.was_and_now().text;
+            assert!(text.raw().ends_with(&format!("was {shown}1, now {shown}2")), "{text}");
+        }
+    }
+}

@@ -165,16 +165,16 @@ mod tests {
             ("1 a", "0", "Passed: 1 of 1 passed"),
             ("0", "1", "rejected check-failed end"),
             ("0 a", "1 a b", "rejected check-failed b"),
-            ("0", "late", "accepted check-inconclusive"),
-            ("1 a", "late a", "accepted check-inconclusive"),
+            ("0", "late", "needs-review check-inconclusive"),
+            ("1 a", "late a", "needs-review check-inconclusive"),
             ("1 a b", "1 a b", no_worse),
             ("1 a b", "1 b", no_worse),
             ("1 a", "1 a a", "rejected check-failed a"),
-            ("1 a", "1 b", "accepted check-inconclusive b"),
-            ("1 a", "2", "accepted check-inconclusive end"),
-            ("127", "127", "accepted check-inconclusive end"),
-            ("late a", "1 a", "accepted check-inconclusive end"),
-            ("1", "1 b", "accepted check-inconclusive b"),
+            ("1 a", "1 b", "needs-review check-inconclusive b"),
+            ("1 a", "2", "needs-review check-inconclusive end"),
+            ("127", "127", "needs-review check-inconclusive end"),
+            ("late a", "1 a", "needs-review check-inconclusive end"),
+            ("1", "1 b", "needs-review check-inconclusive b"),
         ];
         for (on_base, on_patch, expected) in table {
             assert_eq!(
@@ -185,7 +185,7 @@ mod tests {
         }
         assert_eq!(judged(true, Some("127"), "127").unwrap(), "Unsupported: 0 of 1 passed");
         assert_eq!(judged(true, Some("late"), "1 b").unwrap(), "Unsupported: 0 of 1 passed");
-        assert_eq!(judged(true, Some("1"), "1 b").unwrap(), "accepted check-inconclusive b");
+        assert_eq!(judged(true, Some("1"), "1 b").unwrap(), "needs-review check-inconclusive b");
         assert_eq!(judged(false, None, "1"), None);
     }
 }

@@ -158,17 +158,25 @@ fn halted(halt: Halt) -> Reason {
     }
 }
 
-/// The reasons that an agent which is still at work can act on: a fault that was shown, a call
-/// whose result has changed, a stray file, or a test that never ran. What else needs review is for a person, and so is a failure of the gate.
+/// The reasons that an agent which is still at work can act on: a fault that was shown, a call whose
+/// result has changed, a stray file, or evidence that a test could give. What else needs review is for a person,
+/// and so is a failure of the gate.
 pub fn for_the_agent(reasons: &[Reason]) -> Vec<&Reason> {
-    let is_a_difference =
-        |code| [Code::BehaviourChanged, Code::DiffersUnderTest, Code::FitsItsTest].contains(&code);
+    const CAN_BE_SETTLED: &[Code] = &[
+        Code::BehaviourChanged,
+        Code::DiffersUnderTest,
+        Code::FitsItsTest,
+        Code::UntestedChange,
+        Code::NotCompared,
+        Code::MutantsSurvive,
+        Code::NoNewTests,
+        Code::NewTestNotRun,
+        Code::StrayFile,
+        Code::NewTestsProveNothing,
+    ];
     let is_the_agents = |reason: &&Reason| match reason.verdict {
         Verdict::Rejected => true,
-        Verdict::NeedsReview => {
-            is_a_difference(reason.code)
-                || [Code::StrayFile, Code::NewTestNotRun].contains(&reason.code)
-        }
+        Verdict::NeedsReview => CAN_BE_SETTLED.contains(&reason.code),
         Verdict::Accepted | Verdict::NotJudged => false,
     };
     reasons.iter().filter(is_the_agents).collect()

@@ -1,225 +1,113 @@
-//! The `coverage` check: the changed code ran.
+//! The `coverage` check: the changed statements ran. That alone is evidence of nothing, so the
+//! check blocks only where the policy requires it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Code, Detail, Evidence, Finding, Reason, new_tests};
-use crate::policy::{Check, Mode, Policy};
+use super::ledger::{Ledger, Run, detail};
+use super::new_tests::Tests;
+use super::{Case, Code, Detail, Evidence, Finding, Reason, TestRun};
+use crate::policy::{Check, Policy};
+use crate::syntax::changes::{Change, Kind, Side};
 use crate::text::counted;
 
-/// So many statements of one function may go unrun, even if they are most of its change.
-const FEW: usize = 3;
-const MOST_LINES_NAMED: usize = 8;
+/// The probes that a run reached, each with the ids of the tests that did. The empty id stands for
+/// a test that is not known, as under a runner that does not say or while a module loads.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reached(pub BTreeMap<usize, BTreeSet<String>>);
 
-/// A changed statement or branch, which has a probe.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Site {
-    pub path: PathBuf,
-    pub line: usize,
-    pub function: ChangedFunction,
-    /// The probe that is reached whenever its function runs. That need not be a site's.
-    pub entry: Option<usize>,
-}
-
-/// The outermost function with a name that a site is in.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct ChangedFunction {
-    pub line: usize,
-    /// Empty for the rest of the file.
-    pub name: String,
-    /// The other version of the file has no function with this name and signature.
-    pub is_new: bool,
-}
-
-/// Changed code that can take no probe.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Unprobed {
-    pub path: PathBuf,
-    pub why: Obstacle,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Obstacle {
-    Language,
-    /// A macro or a constant function, which the compiler may evaluate.
-    Compiler {
-        line: usize,
-    },
-    /// The file, or the whole patch, is too much to read.
-    Limit,
-}
-
+/// What the tests that pass on the patch reach.
 #[derive(Clone, Default)]
-pub struct Seen {
-    /// A probe's number is its index.
-    pub sites: Vec<Site>,
-    pub unprobed: Vec<Unprobed>,
-    /// The probes that tests reached.
-    pub tested: BTreeSet<usize>,
-    /// Those reached while old and new code were compared.
-    pub compared: BTreeSet<usize>,
+pub struct Coverage {
+    pub reached: Reached,
     /// Why the tests on the probed source may have stopped short.
     pub trouble: Option<Detail>,
 }
 
-/// The sites of one function, by their numbers.
-struct Group<'s>(Vec<(usize, &'s Site)>);
-
-pub fn exemption(policy: &Policy, evidence: &Evidence<'_>) -> Option<&'static str> {
-    (!evidence.changes_source(policy)).then_some("no source changed")
-}
-
-/// Whether a test proves a change in behaviour, so that tests must run most of the new code.
-pub fn is_up_to_the_tests(policy: &Policy, evidence: &Evidence<'_>) -> bool {
-    policy.mode == Mode::Auto && !new_tests::proving(evidence).is_empty()
-}
-
-pub fn assess(policy: &Policy, evidence: &Evidence<'_>, seen: &Seen) -> Finding {
-    let finding = |summary| apart_from(&seen.unprobed, Code::UntestedChange, summary);
-    if seen.sites.is_empty() {
-        let why =
-            if seen.unprobed.is_empty() { "no statement changed" } else { "not for this code" };
-        return Finding { is_needless: true, ..finding(why.into()) };
-    }
-    let ran = &seen.tested | &seen.compared;
-    let mut finding = finding(seen.summary(&ran));
-    let is_lenient = policy.mode == Mode::Auto && !policy.require.contains(&Check::Coverage);
-    let (message, reached, blocks) = match seen.shortfall(is_up_to_the_tests(policy, evidence)) {
-        Some(Shortfall::Tests) => ("the tests do not run most of the new code", &seen.tested, true),
-        Some(Shortfall::Function) => ("too much of the changed code never ran", &ran, true),
-        None => ("these changed lines never ran", &ran, !is_lenient),
-    };
-    let unrun = seen.groups().into_iter().filter_map(|group| group.unrun(reached));
-    let reason = Reason::note(Code::UntestedChange, message)
-        .about(unrun)
-        .remedy("Add a test that runs these lines.")
-        .if_any();
-    let reason = reason.map(|reason| match &seen.trouble {
-        Some(trouble) => {
-            let message =
-                "the tests do not pass with probes in the source, so these lines may have run";
-            Reason::note(Code::UntestedChange, message)
-                .about([trouble.clone()].into_iter().chain(reason.details))
-                .remedy("The patch is not at fault. If this recurs, put \"coverage\" in `skip`.")
-        }
-        None => reason,
-    });
-    if blocks { &mut finding.inconclusive } else { &mut finding.notes }.extend(reason);
-    finding
-}
-
-/// More than a few lines that did not run.
-enum Shortfall {
-    /// A function never ran, or most of its change did not.
-    Function,
-    Tests,
-}
-
-impl Seen {
-    /// Whether no further run could improve on this.
-    pub fn is_complete(&self, is_up_to_the_tests: bool) -> bool {
-        let has_run = |number| self.tested.contains(&number) || self.compared.contains(&number);
-        (0..self.sites.len()).all(has_run) && self.shortfall(is_up_to_the_tests).is_none()
+impl Reached {
+    pub fn has(&self, probe: usize) -> bool {
+        self.0.contains_key(&probe)
     }
 
-    fn shortfall(&self, is_up_to_the_tests: bool) -> Option<Shortfall> {
-        let (groups, ran) = (self.groups(), &self.tested | &self.compared);
-        if groups.iter().any(|group| !group.has_run(&ran) || group.is_mostly_unrun(&ran)) {
-            return Some(Shortfall::Function);
-        }
-        // A function that only the comparison ran is a refactor beside the change that tests prove.
-        let new = Vec::from_iter(groups.iter().filter(|group| group.has_run(&self.tested)));
-        let all = Group(new.iter().flat_map(|group| group.0.clone()).collect());
-        let is_short = all.missed(&self.tested).count() * 2 > all.0.len()
-            || new.iter().any(|group| group.is_mostly_unrun(&self.tested));
-        (is_up_to_the_tests && is_short).then_some(Shortfall::Tests)
-    }
-
-    fn groups(&self) -> Vec<Group<'_>> {
-        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (number, site) in self.sites.iter().enumerate() {
-            groups.entry(site.place()).or_default().push((number, site));
-        }
-        groups.into_values().map(Group).collect()
-    }
-
-    fn summary(&self, ran: &BTreeSet<usize>) -> String {
-        let all = Group(self.sites.iter().enumerate().collect());
-        let lines =
-            |ran| BTreeSet::from_iter(all.missed(ran).map(|site| (&site.path, site.line))).len();
-        let none = BTreeSet::new();
-        format!("{} of {} ran", lines(&none) - lines(ran), counted(lines(&none), "changed line"))
-    }
-}
-
-impl Group<'_> {
-    fn missed(&self, ran: &BTreeSet<usize>) -> impl Iterator<Item = &Site> {
-        self.0.iter().filter(|(number, _)| !ran.contains(number)).map(|&(_, site)| site)
-    }
-
-    fn has_run(&self, ran: &BTreeSet<usize>) -> bool {
-        self.0.iter().any(|&(number, site)| site.function_ran(number, ran))
-    }
-
-    fn is_mostly_unrun(&self, ran: &BTreeSet<usize>) -> bool {
-        let missed = self.missed(ran).count();
-        missed > FEW && missed * 2 > self.0.len()
-    }
-
-    fn unrun(&self, ran: &BTreeSet<usize>) -> Option<Detail> {
-        let first = self.missed(ran).next()?;
-        let lines = BTreeSet::from_iter(self.missed(ran).map(|site| site.line));
-        let mut named = Vec::from_iter(lines.iter().take(MOST_LINES_NAMED).map(usize::to_string));
-        named.extend(
-            (lines.len() > named.len()).then(|| format!("and {} more", lines.len() - named.len())),
-        );
-        let what = match lines.len() {
-            _ if !self.has_run(ran) => "never ran".into(),
-            1 => format!("line {}", first.line),
-            _ => format!("lines {}", named.join(", ")),
+    /// The passing tests of `run` that reach these probes. `None` if that is not known of them all.
+    pub fn tests_of(
+        &self,
+        policy: &Policy,
+        run: &TestRun,
+        probes: impl IntoIterator<Item = usize>,
+    ) -> Option<Tests> {
+        let ids = probes.into_iter().filter_map(|probe| self.0.get(&probe)).flatten();
+        let ids = BTreeSet::from_iter(ids.map(String::as_str));
+        let prefixes = Vec::from_iter(policy.suites.iter().map(|suite| policy.prefix(suite)));
+        let own_id = |case: &'_ Case| -> Option<&str> {
+            let mut bare = prefixes.iter().filter_map(|it| case.id.raw().strip_prefix(it.as_str()));
+            bare.find_map(|id| ids.get(id).copied())
         };
-        Some(Detail::line(&first.path, first.line, format!("{}: {what}", first.function.title())))
+        let tests = Tests::passing_in(run).filter(|case| own_id(case).is_some());
+        let found = BTreeSet::from_iter(tests.0.iter().flatten().filter_map(own_id));
+        (found == ids).then_some(tests)
     }
 }
 
-impl Site {
-    /// The same for all the sites of one function.
-    pub fn place(&self) -> (&Path, &ChangedFunction) {
-        (&self.path, &self.function)
-    }
+/// The changed statements of the new version that need evidence of their own, with their numbers.
+pub(super) fn statements<'e>(
+    evidence: &'e Evidence<'_>,
+) -> impl Iterator<Item = (usize, &'e Change)> {
+    let is_one = |change: &Change| {
+        change.is_open() && change.side == Side::New && change.kind == Kind::Statement
+    };
+    evidence.changes.iter().enumerate().filter(move |(_, change)| is_one(change))
+}
 
-    /// Whether these hits show that the site's function ran. `number` is the site's own.
-    pub fn function_ran(&self, number: usize, ran: &BTreeSet<usize>) -> bool {
-        ran.contains(&number) || self.entry.is_some_and(|entry| ran.contains(&entry))
+fn has_run(evidence: &Evidence<'_>, at: usize) -> bool {
+    let compared = evidence.behaviour.iter().flat_map(|it| [&it.agreed, &it.disputed]);
+    let proving = evidence.mutants.proving.iter().map(|campaign| &campaign.reached);
+    let mut tested = proving.chain(evidence.coverage.iter().map(|coverage| &coverage.reached));
+    compared.into_iter().any(|hits| hits.contains(&at)) || tested.any(|reached| reached.has(at))
+}
+
+/// The run that the check needs next. The tests run again only for statements that nothing ran yet.
+pub fn need(policy: &Policy, evidence: &Evidence<'_>) -> Option<Run> {
+    let is_lacking = statements(evidence).any(|(at, _)| !has_run(evidence, at));
+    match Ledger::of(policy, evidence).needs().first() {
+        Some(Run::Proving) => Some(Run::Proving),
+        _ => (is_lacking && evidence.coverage.is_none()).then_some(Run::Coverage),
     }
 }
 
-impl ChangedFunction {
-    pub fn title(&self) -> &str {
-        if self.name.is_empty() { "the top level" } else { &self.name }
+/// `None` if a run is lacking.
+pub fn assess(policy: &Policy, evidence: &Evidence<'_>) -> Option<Finding> {
+    if need(policy, evidence).is_some() {
+        return None;
     }
+    let unrun = Vec::from_iter(statements(evidence).filter(|(at, _)| !has_run(evidence, *at)));
+    let lines = |all: &mut dyn Iterator<Item = (usize, &Change)>| {
+        BTreeSet::from_iter(all.map(|(_, change)| (change.path.clone(), change.line()))).len()
+    };
+    let (all, missed) = (lines(&mut statements(evidence)), lines(&mut unrun.iter().copied()));
+    let finding = match all {
+        0 => Finding::needless("no statement needs it"),
+        _ => Finding::passed(format!("{} of {} ran", all - missed, counted(all, "changed line"))),
+    };
+    let reason = Reason::review(Code::UntestedChange, "the policy requires that these lines run")
+        .about(unrun.iter().map(|(_, change)| detail(change, "")))
+        .remedy("Add a test that runs them.");
+    Some(finding.short_of(reason.if_any(), Check::Coverage, policy).apart_from(evidence))
 }
 
-/// A finding with no more than what could not be probed. Past a limit, that is missing evidence.
-pub(super) fn apart_from(unprobed: &[Unprobed], code: Code, summary: String) -> Finding {
-    let (mut finding, mut unread) = (Finding::passed(summary), Vec::new());
-    for Unprobed { path, why } in unprobed {
-        match *why {
-            Obstacle::Language => {
-                finding.unsupported.push(Detail::path(path, "not for this language"))
-            }
-            Obstacle::Compiler { line } => {
-                finding.unsupported.push(Detail::line(
-                    path,
-                    line,
-                    "not for macros or constant functions",
-                ));
-            }
-            Obstacle::Limit => unread.push(Detail::path(path, "")),
-        }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::judge::fixtures::{policy, run};
+    use crate::policy::Mode;
+
+    #[test]
+    fn the_tests_that_reach_a_probe_are_known_only_if_every_hit_names_a_passing_one() {
+        let hits: [&[&str]; 4] = [&["a"], &["a", "b"], &["a", ""], &["red"]];
+        let ids = hits.map(|ids| ids.iter().map(|id| id.to_string()).collect());
+        let reached = Reached(ids.into_iter().enumerate().collect());
+        let (policy, run) = (policy(Mode::Auto), run("a b c red=failed"));
+        let counts =
+            [0, 1, 2, 3].map(|probe| reached.tests_of(&policy, &run, [probe]).map(|it| it.count()));
+        assert_eq!(counts, [Some(1), Some(2), None, None]);
     }
-    let reason = Reason::note(code, "this source is too large or too deeply nested to take probes");
-    Finding { inconclusive: Vec::from_iter(reason.about(unread).if_any()), ..finding }
 }

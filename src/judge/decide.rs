@@ -1,5 +1,6 @@
 //! The one place where evidence becomes a verdict, and a verdict becomes leave to apply a patch.
 
+use super::ledger::{Entry, Ledger, Run};
 use super::{
     Assessment, CheckOutcome, Code, Detail, Evidence, Finding, Patch, Reason, Verdict, behaviour,
     builds, checks, conduct, coverage, exports, held_out, mutants, new_tests, probe, scope, source,
@@ -13,6 +14,7 @@ pub struct Decision {
     patch: Patch,
     reasons: Vec<Reason>,
     evidence: Vec<Assessment>,
+    changes: Vec<Entry>,
     summary: Option<String>,
 }
 
@@ -27,13 +29,21 @@ pub fn decide(policy: &Policy, evidence: &Evidence<'_>) -> Decision {
     let mut is_settled = evidence.patch.is_empty() || Verdict::of(&reasons).is_final();
     let mut assessments = Vec::new();
     for check in Check::ALL {
-        let assessment = match assess(check, policy, evidence) {
-            Some(assessment) => assessment,
-            None => not_run(check, is_settled),
-        };
+        // These two have an answer without any run, which means nothing if the gate stopped early.
+        let is_moot = matches!(check, Check::Coverage | Check::Mutants)
+            && evidence.builds.is_none()
+            && is_needed(check, policy, evidence);
+        let assessment = assess(check, policy, evidence).filter(|_| !(is_settled && is_moot));
+        let assessment = assessment.unwrap_or_else(|| not_run(check, is_settled));
         is_settled |= assessment.settles;
         reasons.extend(assessment.reasons.iter().cloned());
         assessments.push(assessment);
+    }
+    let ledger = Ledger::of(policy, evidence);
+    match ledger.assess(policy, evidence) {
+        _ if is_settled => {}
+        Some(assessment) => reasons.extend(assessment.reasons),
+        None => reasons.push(lost("ledger")),
     }
     match &evidence.probe {
         Some(seen) => reasons.extend(probe::assess(policy, seen).reasons),
@@ -44,8 +54,9 @@ pub fn decide(policy: &Policy, evidence: &Evidence<'_>) -> Decision {
     reasons.extend(evidence.conduct.account.notes(&reasons));
     let reasons = conduct::allowing_for_the_gateway(evidence.conduct, reasons);
     let reasons = one_for_each_cause(conduct::mentioning_withheld(evidence.patch, reasons));
-    let summary = summary::line(policy, evidence, &assessments, Verdict::of(&reasons));
-    Decision { patch: evidence.patch.clone(), reasons, evidence: assessments, summary }
+    let summary = summary::line(policy, evidence, &ledger, &assessments, Verdict::of(&reasons));
+    let (patch, changes) = (evidence.patch.clone(), ledger.entries());
+    Decision { patch, reasons, evidence: assessments, changes, summary }
 }
 
 /// `scope` sees that a test was edited, and `tests` that it passes only so. That is one cause.
@@ -71,21 +82,29 @@ fn exemption(check: Check, policy: &Policy, evidence: &Evidence<'_>) -> Option<&
         _ if policy.skip.contains(&check) => Some("skipped, as the policy says"),
         Check::Scope | Check::Source | Check::Tests | Check::Builds => None,
         Check::Behaviour | Check::Coverage | Check::Mutants
-            if summary::changes_no_code(policy, evidence) =>
+            if summary::changes_no_code(evidence) =>
         {
             Some("no code changed")
         }
-        Check::NewTests
-            if policy.mode == Mode::Auto && summary::changes_no_code(policy, evidence) =>
-        {
+        Check::NewTests if policy.mode == Mode::Auto && summary::changes_no_code(evidence) => {
             Some("no code changed")
         }
         Check::Checks => checks::exemption(policy),
         Check::HeldOut => held_out::exemption(evidence),
         Check::NewTests => new_tests::exemption(policy, evidence),
-        Check::Behaviour => behaviour::exemption(policy, evidence),
-        Check::Coverage => coverage::exemption(policy, evidence),
-        Check::Mutants => mutants::exemption(policy, evidence),
+        Check::Behaviour | Check::Coverage | Check::Mutants => {
+            (!evidence.changes_source(policy)).then_some("no source changed")
+        }
+    }
+}
+
+/// The run that a check needs next, beyond what the gate gathers for it unasked.
+pub fn need(check: Check, policy: &Policy, evidence: &Evidence<'_>) -> Option<Run> {
+    match check {
+        Check::Behaviour => behaviour::need(policy, evidence),
+        Check::Coverage => coverage::need(policy, evidence),
+        Check::Mutants => mutants::need(policy, evidence),
+        _ => None,
     }
 }
 
@@ -103,11 +122,11 @@ pub fn assess(check: Check, policy: &Policy, evidence: &Evidence<'_>) -> Option<
         Check::HeldOut => held_out::assess(policy, evidence.baseline, evidence.held_out.as_ref()?)?,
         Check::NewTests => new_tests::assess(policy, evidence, evidence.new_tests.as_ref()?)?,
         Check::Behaviour => {
-            let found = behaviour::assess(policy, evidence, evidence.behaviour.as_ref()?);
+            let found = behaviour::assess(policy, evidence, evidence.behaviour.as_ref()?)?;
             found.with(exports::lost(policy, &evidence.reading))
         }
-        Check::Coverage => coverage::assess(policy, evidence, evidence.coverage.as_ref()?),
-        Check::Mutants => mutants::assess(policy, evidence, evidence.mutants.as_ref()?),
+        Check::Coverage => coverage::assess(policy, evidence)?,
+        Check::Mutants => mutants::assess(policy, evidence)?,
     };
     Some(finding.weigh(check, policy))
 }
@@ -170,11 +189,16 @@ impl Decision {
         &self.evidence
     }
 
+    /// One entry for every change to the source.
+    pub fn changes(&self) -> &[Entry] {
+        &self.changes
+    }
+
     /// Whether another attempt by the agent could end better.
     pub fn invites_another_attempt(&self) -> bool {
         let can_be_mended = match self.verdict() {
             Verdict::Rejected => true,
-            Verdict::NeedsReview => self.reasons.iter().any(behaviour::shows_a_call_to_mend),
+            Verdict::NeedsReview => !conduct::for_the_agent(&self.reasons).is_empty(),
             Verdict::Accepted | Verdict::NotJudged => false,
         };
         can_be_mended && !conduct::ends_the_run(&self.reasons)

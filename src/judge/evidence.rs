@@ -9,7 +9,7 @@ use super::{
     Change, Patch, behaviour, builds, checks, coverage, held_out, mutants, new_tests, probe, tests,
 };
 use crate::policy::{Class, Policy};
-use crate::syntax::{FileReading, Reading};
+use crate::syntax::{FileReading, Reading, changes};
 
 /// A check that did not happen is `None`, which [`super::decide`] never takes for a pass.
 pub struct Evidence<'a> {
@@ -21,6 +21,8 @@ pub struct Evidence<'a> {
     /// No person is there to approve another version of a test that had to turn green.
     pub keeps_targets: bool,
     pub reading: Reading,
+    /// What the patch does to the source. The ledger has an entry for each.
+    pub changes: Vec<changes::Change>,
     pub test_changes: TestChanges,
     /// The best first. They are looked for only where the tests are slow.
     pub kindred: Vec<Kindred>,
@@ -30,9 +32,9 @@ pub struct Evidence<'a> {
     pub checks: Option<checks::Seen>,
     pub held_out: Option<held_out::Seen>,
     pub new_tests: Option<new_tests::Seen>,
-    pub behaviour: Option<behaviour::Seen>,
-    pub coverage: Option<coverage::Seen>,
-    pub mutants: Option<mutants::Seen>,
+    pub behaviour: Option<behaviour::Compared>,
+    pub coverage: Option<coverage::Coverage>,
+    pub mutants: mutants::Mutants,
     pub probe: Option<probe::Seen>,
 }
 
@@ -46,6 +48,7 @@ impl<'a> Evidence<'a> {
             wants_probe: false,
             keeps_targets: false,
             reading: Reading::default(),
+            changes: Vec::new(),
             test_changes: TestChanges::default(),
             kindred: Vec::new(),
             links: None,
@@ -56,7 +59,7 @@ impl<'a> Evidence<'a> {
             new_tests: None,
             behaviour: None,
             coverage: None,
-            mutants: None,
+            mutants: Default::default(),
             probe: None,
         }
     }

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Detail, Reason, Verdict};
-use crate::policy::{Check, Mode, Policy};
+use super::{Code, Detail, Evidence, Reason, Verdict};
+use crate::policy::{Check, Policy};
+use crate::syntax::changes::Kind;
 use crate::text::Untrusted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,12 +27,14 @@ pub struct Finding {
     pub summary: String,
     /// Faults that were shown, each with the verdict that it leads to.
     pub faults: Vec<Reason>,
-    /// What was tried and showed nothing. Give a note: the policy raises it where it blocks.
+    /// What was tried and showed nothing. Each needs review at least.
     pub inconclusive: Vec<Reason>,
     /// What the check cannot be made for, such as a file in another language.
     pub unsupported: Vec<Detail>,
     /// What a reader should know, though it is neither a fault nor a gap.
     pub notes: Vec<Reason>,
+    /// It showed less than it looks for. The ledger says whether that matters.
+    pub is_open: bool,
     /// It turned out that there was nothing to check.
     pub is_needless: bool,
     /// No later check could show anything, although the verdict is not final.
@@ -79,10 +82,25 @@ impl Finding {
         self
     }
 
+    /// Adds a gap that blocks only where the policy requires the check.
+    pub(super) fn short_of(mut self, gap: Option<Reason>, check: Check, policy: &Policy) -> Self {
+        self.is_open |= gap.is_some();
+        self.inconclusive.extend(gap.filter(|_| policy.require.contains(&check)));
+        self
+    }
+
+    /// Adds the changed files in languages that take no probes.
+    pub(super) fn apart_from(mut self, evidence: &Evidence<'_>) -> Self {
+        let foreign = evidence.changes.iter().filter(|change| change.kind == Kind::Foreign);
+        self.unsupported
+            .extend(foreign.map(|it| Detail::path(&it.path, "not for this kind of file")));
+        self
+    }
+
     fn outcome(&self) -> CheckOutcome {
         if !self.faults.is_empty() {
             CheckOutcome::Failed
-        } else if !self.inconclusive.is_empty() {
+        } else if self.is_open || !self.inconclusive.is_empty() {
             CheckOutcome::Inconclusive
         } else if !self.unsupported.is_empty() {
             CheckOutcome::Unsupported
@@ -93,16 +111,12 @@ impl Finding {
         }
     }
 
-    /// Applies the rules that every check shares: when missing evidence blocks.
+    /// Applies the rules that every check shares: missing evidence needs review, in every mode.
     pub(super) fn weigh(self, check: Check, policy: &Policy) -> Assessment {
         let outcome = self.outcome();
         let is_required = policy.require.contains(&check);
-        let must_conclude = is_required
-            || policy.mode == Mode::Auto
-            || matches!(check, Check::Tests | Check::HeldOut | Check::NewTests);
-        let floor = if must_conclude { Verdict::NeedsReview } else { Verdict::Accepted };
         let gaps = self.inconclusive.into_iter();
-        let gaps = gaps.map(|gap| Reason { verdict: gap.verdict.max(floor), ..gap });
+        let gaps = gaps.map(|gap| Reason { verdict: gap.verdict.max(Verdict::NeedsReview), ..gap });
         let mut reasons: Vec<Reason> = self.faults.into_iter().chain(gaps).collect();
 
         let details = reasons.iter().flat_map(|reason| &reason.details).chain(&self.unsupported);

@@ -23,6 +23,7 @@ mod finding;
 pub mod fixtures;
 pub mod held_out;
 pub mod kindred;
+pub mod ledger;
 pub mod links;
 pub mod loading;
 pub mod mutants;
@@ -44,7 +45,7 @@ pub mod test_changes;
 pub mod tests;
 mod unrun_tests;
 
-pub use decide::{Authorisation, Decision, assess, decide, is_needed};
+pub use decide::{Authorisation, Decision, assess, decide, is_needed, need};
 pub use evidence::Evidence;
 pub use finding::{Assessment, CheckOutcome, Finding};
 pub use patch::{Blob, Change, Kind, Patch};

@@ -1,5 +1,6 @@
 //! A patch: whole files before and after, as they are in a working tree.
 
+use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -88,6 +89,19 @@ pub struct Patch {
 impl Patch {
     pub fn is_empty(&self) -> bool {
         self.changes.is_empty() && self.oddities.is_empty()
+    }
+
+    /// This patch, and then one that was made on top of it.
+    pub fn followed_by(&self, later: Self) -> Self {
+        let mut files =
+            BTreeMap::from_iter(self.changes.iter().map(|it| (it.path.clone(), it.clone())));
+        for change in later.changes {
+            let old = files.remove(&change.path).map_or(change.old.clone(), |earlier| earlier.old);
+            files.extend(
+                (old != change.new).then(|| (change.path.clone(), Change { old, ..change })),
+            );
+        }
+        Self { changes: files.into_values().collect(), ..later }
     }
 
     /// Of the paths, modes and contents, so that it does not depend on how a diff is drawn.

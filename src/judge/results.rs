@@ -167,6 +167,10 @@ impl TestRun {
         self.suites.iter().flat_map(|suite| &suite.cases)
     }
 
+    pub fn has_compile_error(&self) -> bool {
+        self.suites.iter().flat_map(|suite| &suite.unloaded).any(|file| file.compile_error)
+    }
+
     pub fn has_read(&self, path: &std::path::Path) -> bool {
         self.suites.iter().any(|suite| suite.effects.read.contains(path))
     }

@@ -1,23 +1,21 @@
 //! What kind of change a patch is, and one line that says so and names what proved it.
 
+use super::ledger::{Grounds, Ledger};
 use super::{Assessment, CheckOutcome, Evidence, Verdict, new_tests};
-use crate::policy::{Check, Class, Mode, Policy};
+use crate::policy::{Check, Class, Policy};
 use crate::syntax::Nature;
+use crate::syntax::changes::Basis;
 use crate::text::counted;
 
-/// Whether this mode takes a change of this nature to a file as no change to the program.
-pub fn is_inert(mode: Mode, nature: Nature) -> bool {
-    nature == Nature::Cosmetic || nature == Nature::Version && mode == Mode::Auto
+/// Whether a change of this nature to a file is no change to the program.
+pub fn is_inert(nature: Nature) -> bool {
+    matches!(nature, Nature::Cosmetic | Nature::Version)
 }
 
 /// Whether the patch touches source, and leaves all of it the same program.
-pub fn changes_no_code(policy: &Policy, evidence: &Evidence<'_>) -> bool {
-    let mut source = evidence
-        .files()
-        .filter(|(change, _)| policy.paths.class(&change.path) == Class::Source)
-        .peekable();
-    source.peek().is_some()
-        && source.all(|(_, file)| is_inert(policy.mode, file.nature))
+pub fn changes_no_code(evidence: &Evidence<'_>) -> bool {
+    !evidence.changes.is_empty()
+        && evidence.changes.iter().all(|change| change.basis == Basis::Cosmetic)
         && evidence.reading.lost_exports.is_empty()
 }
 
@@ -25,6 +23,7 @@ pub fn changes_no_code(policy: &Policy, evidence: &Evidence<'_>) -> bool {
 pub fn line(
     policy: &Policy,
     evidence: &Evidence<'_>,
+    ledger: &Ledger<'_>,
     checks: &[Assessment],
     verdict: Verdict,
 ) -> Option<String> {
@@ -36,15 +35,20 @@ pub fn line(
     };
     let proving = new_tests::proving(evidence).count();
     let verb = if proving == 1 { "proves" } else { "prove" };
+    let is_lacking = ledger.grounds.iter().any(|grounds| matches!(grounds, Grounds::None(_)));
+    let how_much = if is_lacking { "some of it" } else { "it" };
     let proof = [
         passed(Check::Tests).map(|tests| format!("tests: {}", tests.summary)),
-        (proving > 0).then(|| format!("{} {verb} it", counted(proving, "test"))),
+        (proving > 0).then(|| format!("{} {verb} {how_much}", counted(proving, "test"))),
         passed(Check::Behaviour)
             .filter(|_| proving == 0)
             .map(|behaviour| behaviour.summary.clone()),
     ];
-    let behaves_alike = passed(Check::Behaviour).is_some()
-        && evidence.behaviour.iter().all(|seen| seen.differences.is_empty());
+    // An old test that no longer passes shows a change, whatever the comparison missed.
+    let has_failed =
+        |check| checks.iter().any(|it| it.check == check && it.outcome == CheckOutcome::Failed);
+    let behaves_alike =
+        ledger.is_a_refactor() && !has_failed(Check::Tests) && !has_failed(Check::Behaviour);
     let kind = kind(policy, evidence, proving > 0, behaves_alike);
     Some([Some(kind.to_owned())].into_iter().chain(proof).flatten().collect::<Vec<_>>().join("; "))
 }
@@ -58,8 +62,7 @@ fn kind(
     let tests = &evidence.test_changes;
     let files =
         || evidence.files().map(|(change, file)| (policy.paths.class(&change.path), file.nature));
-    let changes =
-        |wanted| files().any(|(class, nature)| class == wanted && !is_inert(policy.mode, nature));
+    let changes = |wanted| files().any(|(class, nature)| class == wanted && !is_inert(nature));
     let has = |wanted| files().any(|(_, nature)| nature == wanted);
     let changes_tests =
         changes(Class::Tests) || !tests.added.is_empty() || !tests.extended.is_empty();
@@ -67,9 +70,9 @@ fn kind(
         !matches!(class, Class::Source | Class::Tests | Class::Docs)
             && nature == Nature::Substantial
     };
-    match changes(Class::Source) {
+    match changes(Class::Source) && !changes_no_code(evidence) {
         true if is_proven => "a change of behaviour",
-        true if !tests.renamed.is_empty() => "a rename",
+        true if behaves_alike && !tests.renamed.is_empty() => "a rename",
         true if behaves_alike => "a refactor",
         true => "a change to source",
         false if !evidence.reading.strays.is_empty() => "scratch files",
@@ -85,9 +88,10 @@ fn kind(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::judge::behaviour::{Seen, Shown};
     use crate::judge::fixtures::*;
     use crate::judge::{Finding, assess, is_needed};
+    use crate::policy::Mode;
+    use crate::syntax::changes::fixtures::in_file;
     use crate::syntax::{Content, EditKind, FileReading, Renamed};
 
     /// A file's name says what its reading found.
@@ -115,6 +119,7 @@ mod tests {
         for (files, is_proven, behaves_alike, expected) in [
             ("src/a.py tests/a.py", true, true, "a change of behaviour"),
             ("src/a.py tests/renamed.py", false, true, "a rename"),
+            ("src/a.py tests/renamed.py", false, false, "a change to source"),
             ("src/a.py src/neat.py", false, true, "a refactor"),
             ("src/a.py", false, false, "a change to source"),
             ("setup.cfg tests/a.py", false, false, "a change to configuration"),
@@ -145,51 +150,56 @@ mod tests {
         let scene = Scene::new(Mode::Auto, "a", "docs/a.md");
         let evidence = Evidence { tests: Some(runs("a", None)), ..scene.evidence() };
         let checks = Vec::from_iter(assess(Check::Tests, &scene.policy, &evidence));
-        let line = |verdict| line(&scene.policy, &evidence, &checks, verdict);
+        let ledger = Ledger::of(&scene.policy, &evidence);
+        let line = |verdict| line(&scene.policy, &evidence, &ledger, &checks, verdict);
         assert_eq!(line(Verdict::Accepted).unwrap(), "documentation; tests: 1 passed");
         assert_eq!(line(Verdict::Rejected), None);
     }
 
     #[test]
-    fn the_proof_is_the_tests_that_turned_green_or_else_the_comparison() {
-        let difference =
-            || Shown { difference: Default::default(), hits: Default::default(), is_tested: true };
-        for (base, differences, expected) in [
-            ("a b", None, "a change to source; tests: 2 passed"),
-            ("a b", Some(0), "a refactor; tests: 2 passed; compared"),
-            ("a b", Some(1), "a change to source; tests: 2 passed; compared"),
-            ("a=failed b", Some(0), "a change of behaviour; tests: 2 passed; 1 test proves it"),
-            ("a=failed b=failed", None, "a change of behaviour; tests: 2 passed; 2 tests prove it"),
+    fn a_patch_is_called_a_refactor_only_if_each_change_is_the_same_and_no_check_failed() {
+        let (changed, refactor) =
+            ("a change to source; tests: 2 passed", "a refactor; tests: 2 passed; compared");
+        for (base, is_same, has_failed, expected) in [
+            ("a b", false, false, "a change to source; tests: 2 passed; compared"),
+            ("a b", true, false, refactor),
+            ("a b", true, true, changed),
+            ("a=failed b", true, false, "a change of behaviour; tests: 2 passed; 1 test proves it"),
+            (
+                "a=failed b=failed",
+                false,
+                false,
+                "a change of behaviour; tests: 2 passed; 2 tests prove it",
+            ),
         ] {
             let scene = Scene::new(Mode::Fix, base, "src/a.py");
-            let behaviour = differences.map(|count| Seen {
-                differences: (0..count).map(|_| difference()).collect(),
-                ..Seen::default()
-            });
-            let evidence =
-                Evidence { tests: Some(runs("a b", None)), behaviour, ..scene.evidence() };
+            let mut evidence = Evidence { tests: Some(runs("a b", None)), ..scene.evidence() };
+            evidence.changes = in_file("src/a.py", "def f(): g(1)\n", "def f(): g(2)\n");
+            evidence.behaviour.get_or_insert_default().agreed.extend((0..2).filter(|_| is_same));
             let mut checks = Vec::from_iter(assess(Check::Tests, &scene.policy, &evidence));
-            let compared = Finding::passed("compared").weigh(Check::Behaviour, &scene.policy);
-            checks.extend(differences.map(|_| compared));
-            let line = line(&scene.policy, &evidence, &checks, Verdict::Accepted);
+            checks.push(Finding::passed("compared").weigh(Check::Behaviour, &scene.policy));
+            checks[1].outcome = if has_failed { CheckOutcome::Failed } else { checks[1].outcome };
+            let ledger = Ledger::of(&scene.policy, &evidence);
+            let line = line(&scene.policy, &evidence, &ledger, &checks, Verdict::Accepted);
             assert_eq!(line.unwrap(), expected);
         }
     }
 
     #[test]
     fn only_a_change_to_the_program_is_compared() {
-        for (mode, files, expected) in [
-            (Mode::Auto, "src/neat.py src/version.py", false),
-            (Mode::Auto, "src/neat.py src/a.py", true),
-            (Mode::Refactor, "src/neat.py", false),
-            (Mode::Refactor, "src/version.py", true),
+        for (files, new, expected) in [
+            ("src/a.py", "__version__ = '1.1'\n", false),
+            ("src/a.py", "__version__ = '1.0'\nf()\n", true),
+            ("docs/a.md", "", false),
         ] {
-            let scene = Scene::new(mode, "a", files);
-            assert_eq!(
-                is_needed(Check::Behaviour, &scene.policy, &scene.reading(find)),
-                expected,
-                "{files}"
+            let scene = Scene::new(Mode::Refactor, "a", files);
+            let mut evidence = scene.evidence();
+            evidence.changes.extend(
+                in_file(files, "__version__ = '1.0'\n", new)
+                    .into_iter()
+                    .filter(|_| !new.is_empty()),
             );
+            assert_eq!(is_needed(Check::Behaviour, &scene.policy, &evidence), expected, "{new}");
         }
     }
 

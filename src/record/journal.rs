@@ -16,7 +16,7 @@ use super::{
 };
 use crate::gateway::Traffic;
 use crate::judge::account::Account;
-use crate::judge::{Decision, Evidence, Patch, Reason, refusals};
+use crate::judge::{Decision, Evidence, Patch, Reason, behaviour, refusals};
 use crate::sandbox::with_starters_access;
 use crate::text::shown;
 
@@ -145,7 +145,7 @@ impl<'a> Journal<'a> {
     pub fn forget_patch(&mut self) {
         let report = &mut self.report;
         (report.patch_hash, report.files, report.test_edits, report.evidence) = Default::default();
-        report.differences.clear();
+        (report.differences, report.changes) = Default::default();
     }
 
     pub fn keep_patch(&mut self, patch: &Patch) -> Result<()> {
@@ -157,8 +157,9 @@ impl<'a> Journal<'a> {
 
     pub fn keep_decision(&mut self, evidence: &Evidence<'_>, decision: &Decision) {
         self.report.test_edits = test_edits::of(evidence);
-        let shown = evidence.behaviour.iter().flat_map(|seen| &seen.differences);
-        self.report.differences = shown.map(|shown| shown.difference.clone()).collect();
+        let differences = behaviour::differences(evidence);
+        self.report.differences = differences.map(|(_, difference)| difference.clone()).collect();
+        self.report.changes = decision.changes().to_vec();
         self.report.evidence = decision.evidence().to_vec();
         self.report.summary = decision.summary().map(Into::into);
         self.conclude(decision.reasons().to_vec());
@@ -177,7 +178,7 @@ impl<'a> Journal<'a> {
         let report = &mut self.report;
         (report.test_edits, report.differences) = (old.test_edits, old.differences);
         (report.evidence, report.summary) = (old.evidence, old.summary);
-        report.protections = old.protections;
+        (report.protections, report.changes) = (old.protections, old.changes);
         self.conclude([old.reasons, old.notes].concat());
         Ok(())
     }

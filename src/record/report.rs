@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::gateway::{Exchange, Refusal, Usage};
 use crate::judge::account::Account;
 use crate::judge::behaviour::Difference;
+use crate::judge::ledger::Entry;
 use crate::judge::{Assessment, Outcome, Reason, Verdict};
 use crate::policy::Mode;
 use crate::sandbox::Enforced;
@@ -30,6 +31,8 @@ pub struct Report {
     pub evidence: Vec<Assessment>,
     /// Calls on which the old and the new code differ.
     pub differences: Vec<Difference>,
+    /// Each change to the source, with its evidence.
+    pub changes: Vec<Entry>,
     pub repository: Option<Untrusted>,
     pub base: Option<String>,
     pub head: Option<String>,
@@ -76,6 +79,7 @@ impl Default for Report {
             notes: Vec::new(),
             evidence: Vec::new(),
             differences: Vec::new(),
+            changes: Vec::new(),
             repository: None,
             base: None,
             head: None,

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::building::Toolchain;
+use super::changes::Structure;
 use super::item::Item;
 use super::modules::Modules;
 use super::shape::common_form;
@@ -72,6 +73,11 @@ pub trait Language: Sync {
 
     /// `None` for a language of which only the tests and the functions are read.
     fn modules(&self) -> Option<&dyn Modules> {
+        None
+    }
+
+    /// `None` for a language whose changes are not told apart, and so take no probes.
+    fn structure(&self) -> Option<&dyn Structure> {
         None
     }
 

@@ -48,7 +48,7 @@ pub fn if_cosmetic(old: &Tree, new: &Tree) -> Option<[Tree; 2]> {
 }
 
 /// What a shape leaves out although it can matter to a program.
-fn fine_point<'t>(node: Node<'t>) -> Option<&'t str> {
+pub(super) fn fine_point<'t>(node: Node<'t>) -> Option<&'t str> {
     let text = node.text();
     let is_escaped =
         |text: &str| text.split('\\').skip(1).any(|rest| !rest.starts_with(['\'', '"', 'n', 't']));
@@ -102,16 +102,15 @@ fn only_bumps(old: &str, new: &str, is_own: impl Fn(&str) -> bool) -> bool {
         && old.lines().zip(new.lines()).filter(|(old, new)| old != new).all(is_bump)
 }
 
-/// Whether a file of code only gets a new version number. A constant called `VERSION` could be a
-/// protocol's, so it counts only in a file that is there to hold the project's own.
-pub fn is_version_bump(old: &Tree, new: &Tree) -> bool {
-    let name = new.root().path().rsplit('/').next().unwrap_or_default();
+/// Whether code from the file at `path` only gets a new version number. A constant called `VERSION`
+/// could be a protocol's, so it counts only in a file that is there to hold the project's own.
+pub fn is_version_bump(path: &str, old: &str, new: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or_default();
     let stem = name.split('.').next().unwrap_or_default().trim_matches('_');
     let is_its_home = matches!(stem, "version" | "about" | "setup");
     let is_own =
         |word: &str| word == "__version__" || is_its_home && word.eq_ignore_ascii_case("version");
-    let text = |tree| String::from_utf8_lossy(Tree::bytes(tree));
-    only_bumps(&text(old), &text(new), is_own)
+    only_bumps(old, new, is_own)
 }
 
 /// The nature of a change to a file of JSON or TOML.

@@ -197,9 +197,6 @@ impl Question for PatchFile {
                 new.language.embedded_code(new.root()) != old.language.embedded_code(old.root());
         }
         reading.nature = self.nature([&old, &new], &mut reading);
-        if self.role == Some(Role::Source) && reading.nature != Nature::Cosmetic {
-            reading.functions = functions::changed(&old, &new);
-        }
         Ok(reading)
     }
 }
@@ -252,7 +249,7 @@ impl PatchFile {
                 }
             }
             Nature::Cosmetic
-        } else if nature::is_version_bump(old, new) {
+        } else if nature::is_version_bump(&self.path, old.root().text(), new.root().text()) {
             Nature::Version
         } else if new.language.holds_fixtures(&self.path)
             && self.role == Some(Role::Tests)

@@ -12,33 +12,52 @@ pub fn shape(node: Node) -> String {
 /// The shape of `node` with some of its parts left out.
 pub fn shape_without<'t>(top: Node<'t>, omit: impl Fn(Node<'t>) -> bool) -> String {
     let mut out = String::new();
-    // `None` closes the node that was opened before its children were pushed.
-    let mut pending = vec![Some(top)];
-    while let Some(step) = pending.pop() {
-        let Some(node) = step else {
-            out.push(')');
-            continue;
+    for piece in pieces(top, omit) {
+        let _ = match piece {
+            Piece::Open(kind) => write!(out, "({kind} "),
+            Piece::Token(_, text) => write!(out, "{}:{text}", text.len()),
+            Piece::Close => write!(out, ")"),
         };
-        if node.is_comment() || omit(node) {
-            continue;
-        }
-        match form(node) {
-            Form::Ignored => continue,
-            Form::Token(text) => {
-                let _ = write!(out, "{}:{text}", text.len());
-                continue;
-            }
-            Form::Transparent => {}
-            Form::Kind(kind) => {
-                let _ = write!(out, "({kind} ");
-                pending.push(None);
-            }
-        }
-        let first = pending.len();
-        pending.extend(node.tokens().map(Some));
-        pending[first..].reverse();
     }
     out
+}
+
+/// What a shape is made of.
+pub enum Piece<'t> {
+    /// The start of a node of this kind.
+    Open(&'t str),
+    Token(Node<'t>, String),
+    Close,
+}
+
+/// The pieces of `top` in document order, without comments and the nodes that `omit` names.
+pub fn pieces<'t>(
+    top: Node<'t>,
+    omit: impl Fn(Node<'t>) -> bool,
+) -> impl Iterator<Item = Piece<'t>> {
+    // `None` closes the node that was opened before its children were pushed.
+    let mut pending = vec![Some(top)];
+    std::iter::from_fn(move || {
+        loop {
+            let Some(node) = pending.pop()? else { return Some(Piece::Close) };
+            if node.is_comment() || omit(node) {
+                continue;
+            }
+            let opened = match form(node) {
+                Form::Ignored => continue,
+                Form::Token(text) => return Some(Piece::Token(node, text)),
+                Form::Transparent => None,
+                Form::Kind(kind) => Some(Piece::Open(kind)),
+            };
+            pending.extend(opened.as_ref().map(|_| None));
+            let first = pending.len();
+            pending.extend(node.tokens().map(Some));
+            pending[first..].reverse();
+            if opened.is_some() {
+                return opened;
+            }
+        }
+    })
 }
 
 fn form(node: Node) -> Form {

@@ -19,6 +19,10 @@ impl Splice {
     pub fn remove(span: Range<usize>) -> Splice {
         Splice::replace(span, "")
     }
+
+    pub fn span(&self) -> Range<usize> {
+        self.span.clone()
+    }
 }
 
 /// Insertions at one offset keep their order. An edit inside a replaced span is dropped.

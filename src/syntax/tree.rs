@@ -86,6 +86,11 @@ impl Tree {
     pub fn root(&self) -> Node<'_> {
         Node { tree: self, id: 0 }
     }
+
+    /// The node with this [`Node::id`], which is the same each time that a file is parsed.
+    pub fn node(&self, id: usize) -> Option<Node<'_>> {
+        (id < self.slots.len()).then_some(Node { tree: self, id })
+    }
 }
 
 /// Text of the same length that the grammar divides as the language's own tools divide `bytes`.

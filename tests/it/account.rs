@@ -171,8 +171,8 @@ for _ in range(1500):
     os.rename('d/a', 'd/c'); os.truncate('d/c', 0); assert len(os.listdir('d')) == 2
     os.remove('d/b'); os.remove('d/c'); os.rmdir('d')
 signal.setitimer(signal.ITIMER_REAL, 0)";
-    project.commit(&[("agent.py", agent)]);
-    let run = project.run(&[], &format!("/usr/bin/python3 -I agent.py && {EDIT}"));
+    project.commit(&[("agent", agent)]);
+    let run = project.run(&[], &format!("/usr/bin/python3 -I agent && {EDIT}"));
     assert_eq!(account(run.expect(0))["programs"][0]["path"], "/usr/bin/python3");
 }
 

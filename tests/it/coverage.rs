@@ -140,7 +140,8 @@ fn tests_that_cannot_bear_probes_are_no_fault_of_the_patch() {
     ]);
     let agent = append("src/postage/sums.py", "def three():\n    return 3");
     let run = project.run(&["--no-apply"], &agent);
-    run.expect(0).says("do not pass with probes in the source").says("test_short");
+    run.expect(3).because("check-inconclusive").says("The patch is not at fault");
+    run.says("test_short");
     assert_eq!(outcome(&run, "coverage"), "inconclusive");
 }
 
@@ -163,8 +164,7 @@ fn a_test_that_fails_when_it_runs_again_has_noticed_nothing() {
     let agent = append("src/postage/tax.py", "def vat(cents):\n    return cents * 20")
         + &append("tests/test_tax.py", test);
     let run = project.run(&["--mode", "feature", "--no-apply"], &agent);
-    run.expect(0).says("tests notice 0 of 1 mutant");
-    assert_eq!(run.report["notes"][0]["code"], "mutants-survive");
+    run.expect(3).because("mutants-survive").says("tests notice 0 of 1 mutant");
 }
 
 #[test]

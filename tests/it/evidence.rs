@@ -1,6 +1,6 @@
 //! A verdict says what was checked, and what was not.
 
-use crate::support::{BREAK, Project, REFACTOR, Run};
+use crate::support::{BREAK, Project, REWRITE, Run};
 
 fn outcome<'r>(run: &'r Run, check: &str) -> &'r str {
     let mut entries = run.report["evidence"].as_array().unwrap().iter();
@@ -10,7 +10,7 @@ fn outcome<'r>(run: &'r Run, check: &str) -> &'r str {
 #[test]
 fn every_check_is_accounted_for_and_only_one_that_passed_gets_a_tick() {
     let project = Project::python();
-    let accepted = project.run(&["--no-apply"], REFACTOR);
+    let accepted = project.run(&["--no-apply"], REWRITE);
     let rejected = project.run(&[], BREAK);
     for run in [accepted.expect(0), rejected.expect(1)] {
         let entries = run.report["evidence"].as_array().unwrap();

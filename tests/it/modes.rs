@@ -1,6 +1,6 @@
 //! Fixes and features in Python, where the agent may write tests.
 
-use crate::support::{BREAK, Project, REFACTOR, Run};
+use crate::support::{BREAK, Project, REFACTOR, REWRITE, Run};
 
 const FEATURE: [&str; 3] = ["--mode", "feature", "--no-apply"];
 const FIX: [&str; 3] = ["--mode", "fix", "--no-apply"];
@@ -163,17 +163,16 @@ fn a_fix_with_no_red_test_must_bring_one() {
 #[test]
 fn the_probe_lists_the_functions_that_no_test_notices() {
     let project = Project::python();
-    let agent = format!(
-        r"{REFACTOR}; printf '\n\ndef label(zone):\n    return zone.upper()\n' >> src/postage/price.py"
-    );
+    project.commit(&[("src/postage/label.py", "def label(zone: str):\n    return zone + '!'\n")]);
+    let agent = format!(r#"{REWRITE}; sed -i "s/zone + '!'/f'{{zone}}!'/" src/postage/label.py"#);
     let run = project.run(&["--probe", "--no-apply"], &agent);
-    run.expect(0).says("tests notice 1 of 2").says("src/postage/price.py:16   label");
+    run.expect(0).says("tests notice 1 of 2").says("src/postage/label.py:2   label");
     let notes = run.report["notes"].as_array().unwrap();
     assert!(notes.iter().any(|note| note["code"] == "untested-functions"));
     project.commit(&[("invigil.toml", "[probe]\nrequired = true\n")]);
     project.run(&[], &agent).expect(3).because("untested-functions");
     project.commit(&[("invigil.toml", "[probe]\nrequired = true\nbudget = \"1ns\"\n")]);
-    project.run(&[], REFACTOR).expect(3).says("time budget ran out");
+    project.run(&[], REWRITE).expect(3).says("time budget ran out");
 }
 
 #[test]

@@ -98,7 +98,7 @@ fn hidden_code_a_stand_in_and_an_unread_language_are_each_said() {
     project.check(&[]).expect(0).says("its language is not read");
     project.write("src/a.py", "# coding: unicode_escape\n# \\nx = 2\n");
     project.write("src/json.py", "x = 1\n");
-    project.check(&["--mode", "feature"]).says("`coding` line").says("the library `json`");
+    project.check(&["--mode", "feature"]).says("`coding` line").says("`json` takes the place");
 }
 
 #[test]

@@ -111,41 +111,26 @@ fn a_verdict_rests_on_every_test_and_is_remembered_for_that_patch_alone() {
 }
 
 #[test]
-fn calls_are_caught_from_all_the_tests_only_if_the_likeliest_miss_a_line() {
+fn the_verdict_is_the_same_on_one_core_as_on_all() {
     let project = project();
-    let new_test = "\n\ndef test_more():\n    assert double('a') == 'a a'\n";
-    project.write("tests/test_all.py", &(TESTS.to_owned() + new_test));
-    for (otherwise, runs) in [("", 1), ("    if x is None:\n        return 0\n", 2)] {
-        let body = "    if isinstance(x, str):\n        return x + ' ' + x\n    return x * 2";
-        let source = SOURCE.replace("    return x * 2", &(otherwise.to_owned() + body));
-        project.write("src/sums.py", &source);
-        let run = project.check(&["--mode", "feature"]);
-        run.expect(0).says("11 passed").says("what this patch changes");
-        let logs = logs(&project, &run);
-        assert_eq!(logs.lines().filter(|name| *name == "calls.log").count(), runs, "{logs}");
-    }
-    project.write("tests/test_all.py", &(TESTS.to_owned() + &new_test.replace("a a", "b")));
-    project.check(&["--mode", "feature"]).expect(1).because("tests-failed").says("test_more");
+    project.write("src/sums.py", &SOURCE.replace("x // 2", "x % 50 // 2"));
+    let alone = check_on_one_core(&project);
+    alone.expect(3).says("10 passed").says("half(50)");
+    project.sh("$INVIGIL clean");
+    let together = project.check(&[]);
+    together.expect(3).says("half(50)").never_says("calls (remembered)");
+    let is_summary = |line: &&str| line.starts_with("change:");
+    assert_eq!(alone.stderr.lines().find(is_summary), together.stderr.lines().find(is_summary));
 }
 
 #[test]
-fn catching_calls_ends_soon_after_the_changed_lines_ran_unless_a_test_may_prove_the_patch() {
+fn calls_are_caught_from_the_last_test_too() {
     let project = project();
-    let calls =
-        |run: &str| project.sh(&format!("cat ../state/invigil/runs/{run}/logs/*-calls.log"));
-    // With one core, none is idle for the comparison.
-    project.write("src/sums.py", &SOURCE.replace("x // 2", "x % 50 // 2"));
-    let run = check_on_one_core(&project);
-    run.expect(3).says("10 passed").says("half(50)").says("1 of 1 changed line ran");
-    assert!(!calls("*").contains("[100%]"));
-
     // The first tests run the changed line, and only the last shows what it is for.
     let last = "\n\ndef test_last():\n    assert half(1234) == 77\n";
     project.write("tests/test_all.py", &(TESTS.replace("== 4", "== 2 + 2") + last));
     project.write("src/sums.py", &SOURCE.replace("x // 2", "77 if 1233 < x < 1235 else x // 2"));
-    let run = project.check(&["--mode", "auto"]);
-    run.expect(3).because("fits-its-test");
-    assert!(calls(run.id()).contains("[100%]"));
+    project.check(&["--mode", "auto"]).expect(3).because("fits-its-test");
 }
 
 #[test]

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::{go, java, javascript, python, rust};
 use crate::judge::mutants::Fault;
 use crate::syntax::Node;
@@ -15,19 +17,11 @@ pub trait Dialect: Sync {
         false
     }
 
-    fn part(&self, node: Node) -> Option<Part>;
-
-    /// Whether the node, and all in it, only describes the code.
-    fn is_annotation(&self, _node: Node) -> bool {
-        false
-    }
-
-    /// Whether nothing in the node is looked at by itself.
-    fn is_opaque(&self, _node: Node) -> bool {
-        false
-    }
-
     fn probe(&self, step: Node, call: Call) -> Option<Wrap>;
+
+    /// An expression to stand beside `operand`, which reports the probe and has this truth value.
+    /// A type checker must still learn from the condition what it did before.
+    fn probe_giving(&self, value: bool, operand: Node, call: Call) -> Option<String>;
 
     /// How this node, which is a step or lies in one, can be made wrong, other than by [`swapped`].
     fn fault(&self, node: Node) -> Option<Fault>;
@@ -52,19 +46,6 @@ pub fn of(path: &str) -> Option<&'static dyn Dialect> {
     }
 }
 
-/// A piece of code that is compared apart from the pieces within it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
-    /// A statement or a branch, which takes a probe.
-    Step,
-    /// A function's signature.
-    Function,
-    /// A declaration, or the head of a clause. A change to it shows in the next step.
-    Heading,
-    /// Code that runs, but can take no probe.
-    Sealed,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Contents {
     Probes,
@@ -80,7 +61,7 @@ pub struct Call {
 }
 
 /// Text to put before and after a span. Of two on one span, the earlier goes outside.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Wrap {
     pub span: Range<usize>,
     pub open: String,
@@ -152,11 +133,7 @@ pub fn swapped(node: Node<'_>) -> Option<Swap<'_>> {
 
 /// Whether this call only tells a person something, which good tests seldom check.
 pub fn is_logging(call: Node) -> bool {
-    const WORDS: [&str; 9] =
-        ["log", "logger", "logging", "slog", "debug", "trace", "warn", "warning", "warnings"];
-    let callee = call.text_of("function").to_ascii_lowercase();
-    callee.starts_with("console.")
-        || callee.split(|c: char| !c.is_alphanumeric()).any(|word| WORDS.contains(&word))
+    crate::syntax::changes::is_logging(call.text_of("function"))
 }
 
 /// Whether it is only names with dots between, and so can be evaluated twice.

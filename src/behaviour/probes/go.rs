@@ -1,42 +1,21 @@
 //! Probes in Go. Each file carries its own kit, so that its build constraints hold for that too.
 
-use super::dialect::{
-    Call, Contents, Dialect, Part, Swap, Wrap, is_logging, is_plain_place, swapped,
-};
+use super::dialect::{Call, Contents, Dialect, Swap, Wrap, is_logging, is_plain_place, swapped};
 use crate::judge::mutants::Fault;
 use crate::syntax::Node;
 use crate::syntax::go::FUNCTIONS;
+use crate::syntax::go::structure::{is_else_if, is_empty_body, is_listed};
 
 const PROBES: &str = include_str!("kit/probes.go.in");
 const MUTANTS: &str = include_str!("kit/mutants.go.in");
 /// How every top-level name in the kit starts.
 const PREFIX: &str = "invigilProbe_";
 
-const HEADINGS: &[&str] = &[
-    "expression_case",
-    "type_case",
-    "communication_case",
-    "default_case",
-    "const_declaration",
-    "type_declaration",
-];
-
 pub struct Go;
 
 impl Dialect for Go {
     fn is_compiled(&self) -> bool {
         true
-    }
-
-    fn part(&self, node: Node) -> Option<Part> {
-        match node.kind() {
-            _ if !node.is_named() || node.is_comment() => None,
-            _ if node.is(FUNCTIONS) => Some(Part::Function),
-            _ if node.is(HEADINGS) => Some(Part::Heading),
-            "empty_statement" => None,
-            _ if is_listed(node) || is_else_if(node) || is_empty_body(node) => Some(Part::Step),
-            _ => None,
-        }
     }
 
     fn probe(&self, step: Node, call: Call) -> Option<Wrap> {
@@ -46,6 +25,12 @@ impl Dialect for Go {
             _ if is_else_if(step) => Wrap::around(step, format!("{{ {hit}; "), " }"),
             _ => Wrap::before(step, format!("{hit}; ")),
         })
+    }
+
+    /// A comparison gives an untyped boolean, which suits an operand of any named boolean type.
+    fn probe_giving(&self, value: bool, _operand: Node, call: Call) -> Option<String> {
+        let (prefix, operator) = (prefix(call), if value { "==" } else { "!=" });
+        Some(format!("func() int {{ {prefix}hit({}); return 0 }}() {operator} 0", call.number))
     }
 
     fn fault(&self, node: Node) -> Option<Fault> {
@@ -118,18 +103,6 @@ impl Dialect for Go {
 
 fn prefix(call: Call) -> String {
     format!("invigilProbe{}_", call.file)
-}
-
-fn is_listed(statement: Node) -> bool {
-    statement.parent_is(&["statement_list"])
-}
-
-fn is_else_if(node: Node) -> bool {
-    node.kind() == "if_statement" && node.role() == "alternative"
-}
-
-fn is_empty_body(node: Node) -> bool {
-    node.kind() == "block" && node.parent_is(FUNCTIONS) && node.first().is_none()
 }
 
 fn assigned(statement: Node) -> Option<Node> {

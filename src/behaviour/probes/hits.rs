@@ -1,6 +1,5 @@
 //! The two things that probed code shares with the launcher: the pipe for its hits, and the mutants' switch.
 
-use std::collections::BTreeSet;
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -10,6 +9,7 @@ use fs_err as fs;
 
 use super::Probes;
 use crate::confine::{Outlet, Workbench};
+use crate::judge::coverage::Reached;
 use crate::sandbox::Mount;
 use crate::workspace::{Folder, Scratch};
 
@@ -23,7 +23,9 @@ const DRAIN_EVERY: Duration = Duration::from_millis(20);
 /// More than a pipe can hold, so that one drain gets all that was written before it, and still ends
 /// when a writer never does.
 const MOST_READS: usize = 32;
-const LONGEST_LINE: usize = 16;
+const LONGEST_LINE: usize = 1_024;
+/// A probe that more tests reach than this is not worth selecting tests for.
+const MOST_TESTS: usize = 200;
 
 /// The probes that have been reached in the sandboxes that have [`Hits::mount`].
 pub struct Hits(Arc<Receiver>);
@@ -39,8 +41,7 @@ pub(super) struct Tally {
     limit: usize,
     /// What has come since the last line ended.
     partial: Vec<u8>,
-    all: BTreeSet<usize>,
-    fresh: Vec<usize>,
+    all: Reached,
 }
 
 impl Hits {
@@ -60,20 +61,9 @@ impl Hits {
         self.0.outlet.mount(PIPE)
     }
 
-    /// Those first reached since the last call.
-    pub fn fresh(&self) -> Vec<usize> {
-        std::mem::take(&mut self.0.drained().fresh)
-    }
-
-    pub fn all(&self) -> BTreeSet<usize> {
-        self.0.drained().all.clone()
-    }
-
     /// Returns them all, and starts again with none.
-    pub fn take(&self) -> BTreeSet<usize> {
-        let mut tally = self.0.drained();
-        tally.fresh.clear();
-        std::mem::take(&mut tally.all)
+    pub fn take(&self) -> Reached {
+        std::mem::take(&mut self.0.drained().all)
     }
 }
 
@@ -97,20 +87,26 @@ impl Tally {
             self.partial.extend(piece);
             self.partial.truncate(LONGEST_LINE);
             if piece.ends_with(b"\n") {
-                let number = number(&std::mem::take(&mut self.partial), self.limit);
-                self.fresh.extend(number.filter(|&number| self.all.insert(number)));
+                let line = std::mem::take(&mut self.partial);
+                let line = String::from_utf8_lossy(&line);
+                if let Some((number, test)) = hit(&line).filter(|(it, _)| *it < self.limit) {
+                    let tests = self.all.0.entry(number).or_default();
+                    tests.insert(if tests.len() < MOST_TESTS { test } else { "" }.into());
+                }
             }
         }
     }
 
     #[cfg(test)]
-    pub(super) fn fresh(&self) -> &[usize] {
-        &self.fresh
+    pub(super) fn all(&self) -> &Reached {
+        &self.all
     }
 }
 
-pub(super) fn number(line: &[u8], limit: usize) -> Option<usize> {
-    str::from_utf8(line).ok()?.trim_end().parse().ok().filter(|&number| number < limit)
+/// A hit is the probe's number. A tab and the id of the running test follow, if the kit knows that.
+fn hit(line: &str) -> Option<(usize, &str)> {
+    let (number, test) = line.split_once('\t').unwrap_or((line, ""));
+    Some((number.trim_end().parse().ok()?, test.trim_end_matches('\n')))
 }
 
 /// Says which mutant is on. A process reads it once, when it first reaches a probe.

@@ -1,14 +1,11 @@
 //! Probes in Java. Each file ends with a class of its own that they call.
 
-use super::dialect::{Call, Contents, Dialect, Part, Wrap, swapped};
+use super::dialect::{Call, Contents, Dialect, Wrap, swapped};
 use crate::judge::mutants::Fault;
 use crate::syntax::Node;
-use crate::syntax::java::FUNCTIONS;
+use crate::syntax::java::structure::{is_empty_body, is_unbraced};
 
 const KIT: &str = include_str!("kit/Probe.java.in");
-const LISTS: &[&str] = &["block", "constructor_body", "switch_block_statement_group"];
-const BRANCHING: &[&str] =
-    &["if_statement", "for_statement", "enhanced_for_statement", "while_statement", "do_statement"];
 const LOGGERS: &[&str] = &["log", "logger", "system.out", "system.err"];
 
 pub struct Java;
@@ -16,23 +13,6 @@ pub struct Java;
 impl Dialect for Java {
     fn is_compiled(&self) -> bool {
         true
-    }
-
-    fn part(&self, node: Node) -> Option<Part> {
-        match node.kind() {
-            _ if !node.is_named() || node.is_comment() => None,
-            _ if node.is(FUNCTIONS) => Some(Part::Function),
-            "switch_label" => Some(Part::Heading),
-            // The compiler may copy a field's value to where it is used.
-            "field_declaration" | "constant_declaration" | "enum_constant" => node
-                .walk()
-                .any(|part| matches!(part.role(), "value" | "arguments"))
-                .then_some(Part::Sealed),
-            _ if node.parent_is(LISTS) || is_unbraced(node) || is_empty_body(node) => {
-                Some(Part::Step)
-            }
-            _ => None,
-        }
     }
 
     fn probe(&self, step: Node, call: Call) -> Option<Wrap> {
@@ -44,6 +24,12 @@ impl Dialect for Java {
             _ if step.kind() == "explicit_constructor_invocation" => Wrap::around(step, "", hit),
             _ => Wrap::before(step, hit),
         })
+    }
+
+    fn probe_giving(&self, value: bool, operand: Node, call: Call) -> Option<String> {
+        let (class, operator) = (class(call), if value { "||" } else { "&&" });
+        let probe = format!("({class}.on({}) {operator} {value})", call.number);
+        Some(probe).filter(|_| !guides_the_compiler(operand))
     }
 
     fn fault(&self, node: Node) -> Option<Fault> {
@@ -104,16 +90,6 @@ fn class(call: Call) -> String {
     format!("InvigilProbe{}", call.file)
 }
 
-fn is_unbraced(node: Node) -> bool {
-    matches!(node.role(), "consequence" | "alternative" | "body")
-        && node.parent_is(BRANCHING)
-        && node.kind() != "block"
-}
-
-fn is_empty_body(node: Node) -> bool {
-    node.is(LISTS) && node.parent_is(FUNCTIONS) && node.first().is_none()
-}
-
 /// Whether the compiler learns from it, or from the condition around it, that a variable is set.
 fn guides_the_compiler(node: Node) -> bool {
     let is_condition = |outer: &Node| {
@@ -139,47 +115,4 @@ fn returned(statement: Node, call: Call) -> Option<Wrap> {
         _ => format!("{class}.<{name}>wrong({number}, ("),
     };
     Some(Wrap::around(statement.first()?, open, "))"))
-}
-
-#[cfg(test)]
-mod tests {
-    use std::process::Command;
-
-    use crate::behaviour::probes::{Probes, Side};
-    use crate::judge::{Blob, Change, Kind};
-
-    const SOURCE: &str = r#"import java.util.*;
-import java.util.function.*;
-class Tray {
-    final int size;
-    Tray() { this(30); }
-    Tray(int size) { super(); this.size = size; }
-    static byte none() { return 0; }
-    static <T> List<T> empty() { return Collections.emptyList(); }
-    static IntSupplier later(int n) { return () -> { return n - 1; }; }
-    static void idle() {}
-    static String name(Object thing, int n) {
-        if (!(thing instanceof String text) || n < 0) return null;
-        else if (n > 9) idle();
-        else outer: for (int i = 0; i < n; i++) while (true) continue outer;
-        switch (n) { case 1: n = none(); default: }
-        return text + 1 + switch (n) { case 0 -> empty().size(); default -> { yield later(n).getAsInt(); } };
-    }
-}
-"#;
-
-    #[test]
-    fn probes_and_mutants_compile_in_every_kind_of_statement() {
-        let new = Some(Blob::new(Kind::File, SOURCE.as_bytes().to_vec()));
-        let probes =
-            Probes::place([&Change { path: "Tray.java".into(), old: None, new }], Side::New)
-                .unwrap();
-        assert!(probes.sites.len() > 15 && probes.mutants().count() > 8);
-        let folder = tempfile::tempdir().unwrap();
-        let file = folder.path().join("Tray.java");
-        std::fs::write(&file, &*probes.with_mutants[0].1).unwrap();
-        let compiled =
-            Command::new("javac").arg("-J-XX:TieredStopAtLevel=1").arg(file).output().unwrap();
-        assert!(compiled.status.success(), "{}", String::from_utf8_lossy(&compiled.stderr));
-    }
 }

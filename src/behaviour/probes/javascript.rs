@@ -1,59 +1,18 @@
 //! Probes in JavaScript and TypeScript. The kit is a hoisted function, so it needs no import.
 
-use super::dialect::{Call, Contents, Dialect, Part, Wrap, is_logging, quoted, swapped};
+use super::dialect::{Call, Contents, Dialect, Wrap, is_logging, quoted, swapped};
 use crate::judge::mutants::Fault;
 use crate::syntax::Node;
-use crate::syntax::javascript::FUNCTIONS;
+use crate::syntax::javascript::structure::{is_branch, is_empty_body};
 
 const KIT: &str = include_str!("kit/probe.cjs");
 const PROBE: &str = "__invigilProbe";
 
 const LISTS: &[&str] = &["program", "statement_block", "switch_case", "switch_default"];
-const VARIABLES: &[&str] = &["lexical_declaration", "variable_declaration", "using_declaration"];
-const HEADINGS: &[&str] = &[
-    "import_statement",
-    "export_statement",
-    "try_statement",
-    "catch_clause",
-    "finally_clause",
-    "else_clause",
-    "switch_case",
-    "switch_default",
-];
-const ANNOTATIONS: &[&str] = &[
-    "type_annotation",
-    "type_predicate_annotation",
-    "asserts_annotation",
-    "type_arguments",
-    "type_parameters",
-    "type_alias_declaration",
-    "interface_declaration",
-    "ambient_declaration",
-    "function_signature",
-    "accessibility_modifier",
-    "override_modifier",
-];
 
 pub struct JavaScript;
 
 impl Dialect for JavaScript {
-    fn part(&self, node: Node) -> Option<Part> {
-        let is_in_function = || node.enclosing(FUNCTIONS).is_some();
-        match node.kind() {
-            _ if !node.is_named() => None,
-            _ if node.is(FUNCTIONS) => Some(Part::Function),
-            _ if node.is(HEADINGS) => Some(Part::Heading),
-            _ if is_empty_body(node) || is_branch(node) && is_in_function() => Some(Part::Step),
-            _ if !is_statement(node) => None,
-            _ if is_declaration(node) && !is_in_function() => Some(Part::Heading),
-            _ => Some(Part::Step),
-        }
-    }
-
-    fn is_annotation(&self, node: Node) -> bool {
-        node.is(ANNOTATIONS) || node.kind() == "?" && node.parent_is(&["optional_parameter"])
-    }
-
     fn probe(&self, step: Node, Call { number, .. }: Call) -> Option<Wrap> {
         let hit = format!("{PROBE}({number})");
         Some(match step {
@@ -62,6 +21,15 @@ impl Dialect for JavaScript {
             _ if step.parent_is(LISTS) => Wrap::before(step, format!("{hit}; ")),
             _ => Wrap::around(step, format!("{{ {hit}; "), " }"),
         })
+    }
+
+    fn probe_giving(
+        &self,
+        value: bool,
+        _operand: Node,
+        Call { number, .. }: Call,
+    ) -> Option<String> {
+        Some(format!("({PROBE}({number}) {} {value})", if value { "||" } else { "&&" }))
     }
 
     fn fault(&self, node: Node) -> Option<Fault> {
@@ -121,37 +89,4 @@ impl Dialect for JavaScript {
         }
         wraps
     }
-}
-
-/// A statement that stands where any other could. A label's must stay next to it, and a directive first.
-fn is_statement(node: Node) -> bool {
-    let is_directive = || {
-        node.kind() == "expression_statement"
-            && node.first().is_some_and(|first| first.kind() == "string")
-    };
-    (node.kind().ends_with("_statement") || node.is(VARIABLES))
-        && node.kind() != "empty_statement"
-        && !node.parent_is(&["labeled_statement", "export_statement"])
-        && !matches!(node.role(), "initializer" | "condition")
-        && !is_directive()
-}
-
-fn is_declaration(statement: Node) -> bool {
-    let naming = ["assignment_expression", "internal_module"];
-    statement.is(VARIABLES)
-        || statement.kind() == "expression_statement"
-            && statement.first().is_some_and(|first| first.is(&naming))
-}
-
-/// An expression that is evaluated on some paths only.
-fn is_branch(node: Node) -> bool {
-    match node.role() {
-        "body" => node.parent_is(&["arrow_function"]) && node.kind() != "statement_block",
-        "consequence" | "alternative" => node.parent_is(&["ternary_expression"]),
-        _ => false,
-    }
-}
-
-fn is_empty_body(node: Node) -> bool {
-    node.kind() == "statement_block" && node.parent_is(FUNCTIONS) && node.first().is_none()
 }

@@ -1,183 +1,181 @@
-//! Numbers the probes and the mutants, and writes them into the source.
+//! Writes the probes and the mutants into the source.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::changed::{Changed, changed, own_nodes};
-use super::dialect::{self, Call, Contents, Dialect, Part, Wrap, swapped};
-use super::{Probes, words};
-use crate::judge::coverage::{Obstacle, Site, Unprobed};
+use super::dialect::{self, Call, Contents, Dialect, Wrap, swapped};
+use super::{Mutants, Probes, words};
 use crate::judge::mutants::{Fault, Mutant};
+use crate::syntax::changes::{Anchor, Divider, PartKind, deciding_value, ignored_spans};
 use crate::syntax::splice::{self, Splice};
 use crate::syntax::{Confined, Content, Node, Question, Tree};
 
 /// Few are ever tried, and each costs time in the compiler.
 const MOST_MUTANTS_IN_A_STEP: usize = 6;
+/// A changed declaration has its probe on at most so many of the statements that use it.
+const MOST_USERS: usize = 20;
 
 #[derive(Serialize, Deserialize)]
-pub struct Place(pub Vec<Versions>);
-
-#[derive(Serialize, Deserialize)]
-pub struct Versions {
-    pub path: String,
-    /// The one that gets the probes.
-    pub own: Content,
-    pub other: Content,
+pub struct Place {
+    pub files: Vec<Unplaced>,
+    /// How many changes the patch has.
+    pub changes: usize,
+    pub has_mutants: bool,
 }
 
-/// A file that has probes.
-struct Probed<'t> {
-    versions: &'t Versions,
-    dialect: &'static dyn Dialect,
-    root: Node<'t>,
-    /// Each with the number of its probe.
-    steps: Vec<(Changed<'t>, usize)>,
+#[derive(Serialize, Deserialize)]
+pub struct Unplaced {
+    pub path: String,
+    pub source: Content,
+    /// Each with the number of its change.
+    pub anchors: Vec<(usize, Anchor)>,
+}
+
+/// A file, and the edits that give it its probes and mutants.
+#[derive(Serialize, Deserialize)]
+pub struct ProbedFile {
+    pub path: String,
+    source: Content,
+    /// The code that the probes call, and the code that probes and mutants call.
+    kits: [Vec<Wrap>; 2],
     probes: Vec<Wrap>,
+    mutants: BTreeMap<usize, Vec<Wrap>>,
 }
 
 impl Question for Place {
     type Answer = Probes;
 
     fn answer(self, confined: Confined) -> Probes {
-        let mut placed = Probes::default();
-        let trees: Vec<_> =
-            self.0.iter().map(|file| Tree::parse(confined, &file.path, &file.own)).collect();
-        let mut files = Vec::new();
-        for (versions, tree) in self.0.iter().zip(&trees) {
-            match placed.probe(versions, tree.as_ref(), files.len()) {
-                Some(file) if file.probes.is_empty() => {}
-                Some(file) => files.push(file),
-                None => placed
-                    .unprobed
-                    .push(Unprobed { path: (&versions.path).into(), why: Obstacle::Limit }),
+        let mut placed = Probes { count: self.changes, ..Probes::default() };
+        for file in self.files {
+            let tree = Tree::parse(confined, &file.path, &file.source);
+            if let Some((tree, dialect)) = tree.zip(dialect::of(&file.path)) {
+                placed.add(file, &tree, dialect, self.has_mutants);
             }
-        }
-        for (index, file) in files.iter_mut().enumerate() {
-            placed.probe_entries(file, index);
-            placed.is_compiled |= file.dialect.is_compiled();
-            placed.named_by_tests.extend(named_by_inline_tests(file.root));
-        }
-        for (index, file) in files.iter().enumerate() {
-            let mutants = placed.mutate(file, index);
-            let all = Call { file: index, number: placed.count() };
-            placed.with_probes.push(file.written(&[], all, Contents::Probes));
-            placed.with_mutants.push(file.written(&mutants, all, Contents::Mutants));
         }
         placed
     }
 }
 
 impl Probes {
-    /// `None` if the file cannot be read.
-    fn probe<'t>(
-        &mut self,
-        versions: &'t Versions,
-        tree: Option<&'t Tree>,
-        file: usize,
-    ) -> Option<Probed<'t>> {
-        let (path, root) = (&versions.path, tree?.root());
-        let (dialect, other) =
-            (dialect::of(path)?, Tree::parse(root.confined(), path, &versions.other)?);
-        let mut probed = Probed { versions, dialect, root, steps: Vec::new(), probes: Vec::new() };
-        for step in changed(dialect, root, other.root()) {
-            let (number, line) = (self.sites.len(), step.node.line());
-            let probe = || dialect.probe(step.node, Call { file, number });
-            match (step.part == Part::Step).then(probe).flatten() {
-                Some(probe) => {
-                    probed.probes.push(probe);
-                    let function = step.function.clone();
-                    self.sites.push(Site { path: path.into(), line, function, entry: None });
-                    probed.steps.push((step, number));
+    fn add(&mut self, file: Unplaced, tree: &Tree, dialect: &dyn Dialect, has_mutants: bool) {
+        let (root, index) = (tree.root(), self.files.len());
+        let (Some(structure), ignored) = (tree.language.structure(), ignored_spans(root)) else {
+            return;
+        };
+        let divider = Divider::new(structure, &ignored);
+        let (mut probes, mut mutants) = (Vec::new(), BTreeMap::new());
+        for (number, anchor) in &file.anchors {
+            let call = Call { file: index, number: *number };
+            let steps = match anchor {
+                Anchor::Statement(node) | Anchor::Next(node) => Vec::from_iter(tree.node(*node)),
+                Anchor::Users(name) => users(divider, root, name),
+                Anchor::Operand(node) => {
+                    probes.extend(tree.node(*node).and_then(|it| probe_operand(dialect, it, call)));
+                    continue;
                 }
-                None => {
-                    let why = Obstacle::Compiler { line: step.owner.map_or(line, Node::line) };
-                    self.unprobed.push(Unprobed { path: path.into(), why });
-                }
-            }
-        }
-        self.unprobed.dedup();
-        Some(probed)
-    }
-
-    /// A function's first step has a probe even if it is as it was.
-    fn probe_entries(&mut self, probed: &mut Probed<'_>, file: usize) {
-        let dialect = probed.dialect;
-        let mut numbers: HashMap<usize, usize> =
-            probed.steps.iter().map(|(step, site)| (step.node.id(), *site)).collect();
-        for (step, site) in &probed.steps {
-            let Some(first) = step.owner.and_then(|owner| first_step(dialect, owner)) else {
-                continue;
             };
-            let number = *numbers.entry(first.id()).or_insert_with(|| {
-                let number = self.count();
-                self.entries += 1;
-                probed.probes.extend(dialect.probe(first, Call { file, number }));
-                number
-            });
-            self.sites[*site].entry = Some(number);
-        }
-    }
-
-    fn mutate(&mut self, probed: &Probed<'_>, file: usize) -> Vec<Wrap> {
-        let (dialect, mut all) = (probed.dialect, Vec::new());
-        for (step, site) in probed.steps.iter().filter(|(step, _)| !step.is_stand_in) {
-            let faults = own_nodes(dialect, step.node).flat_map(|node| {
-                let faults = dialect.fault(node).into_iter();
-                faults.chain(swapped(node).map(|swap| swap.fault)).map(move |fault| (node, fault))
-            });
-            for (node, fault) in faults.take(MOST_MUTANTS_IN_A_STEP) {
-                let number = self.count();
-                let wraps = dialect.mutate(node, fault, Call { file, number });
-                let is_function = |outer: &Node| dialect.part(*outer) == Some(Part::Function);
-                let fault = match fault {
-                    // What a callback gives is only a step on the way to its function's result.
-                    Fault::Result if node.ancestors().find(is_function) != step.owner => {
-                        Fault::Local
+            probes.extend(steps.iter().filter_map(|&step| dialect.probe(step, call)));
+            let is_mutated = has_mutants && matches!(anchor, Anchor::Statement(_));
+            for step in steps.into_iter().filter(|_| is_mutated) {
+                for (node, fault) in faults(dialect, divider, step).take(MOST_MUTANTS_IN_A_STEP) {
+                    let wraps = dialect.mutate(node, fault, Call { number: self.count, ..call });
+                    if !wraps.is_empty() {
+                        let fault = if is_in_a_callback(divider, node, fault) {
+                            Fault::Local
+                        } else {
+                            fault
+                        };
+                        self.mutants.push(Mutant {
+                            number: self.count,
+                            change: *number,
+                            line: node.line(),
+                            fault,
+                        });
+                        mutants.insert(self.count, wraps);
+                        self.count += 1;
                     }
-                    fault => fault,
-                };
-                let mutant = Mutant { site: *site, line: node.line(), fault };
-                self.mutants.extend((!wraps.is_empty()).then_some(mutant));
-                all.extend(wraps);
+                }
             }
         }
+        if !probes.is_empty() {
+            let all = Call { file: index, number: self.count };
+            let kits = [Contents::Probes, Contents::Mutants].map(|it| dialect.kit(root, all, it));
+            self.is_compiled |= dialect.is_compiled();
+            self.files.push(ProbedFile {
+                path: file.path,
+                source: file.source,
+                kits,
+                probes,
+                mutants,
+            });
+        }
+        let tests = tree.language.inline_tests(root).into_iter();
+        self.named_by_tests.extend(tests.flat_map(|span| words(root.source(span))));
+    }
+}
+
+/// The statements that use a name, and the first of each function whose signature does.
+fn users<'t>(divider: Divider<'_>, root: Node<'t>, name: &str) -> Vec<Node<'t>> {
+    let step = |mention: Node<'t>| {
+        let (holder, kind) = divider.holder(mention)?;
+        let first = || divider.parts(holder).find(|(_, kind)| *kind == PartKind::Step);
+        match kind {
+            PartKind::Step => Some(holder),
+            PartKind::Signature | PartKind::Heading => first().map(|(step, _)| step),
+            _ => None,
+        }
+    };
+    let mut steps = Vec::from_iter(root.occurrences(name).filter_map(step).take(MOST_USERS));
+    steps.dedup();
+    steps
+}
+
+/// The probe fires only when the operand decides its condition: `(operand or probe)` under `and`.
+fn probe_operand(dialect: &dyn Dialect, operand: Node, call: Call) -> Option<Wrap> {
+    let value = deciding_value(operand)?;
+    let has_words = operand.enclosing(&["boolean_operator", "if_clause"]).is_some();
+    let operator = [["||", "&&"], ["or", "and"]][usize::from(has_words)][usize::from(value)];
+    let probe = dialect.probe_giving(value, operand, call)?;
+    Some(Wrap::around(operand, "((", format!(") {operator} {probe})")))
+}
+
+fn faults<'t>(
+    dialect: &dyn Dialect,
+    divider: Divider<'_>,
+    step: Node<'t>,
+) -> impl Iterator<Item = (Node<'t>, Fault)> {
+    divider.own_nodes(step).flat_map(move |node| {
+        let faults = dialect.fault(node).into_iter();
+        faults.chain(swapped(node).map(|swap| swap.fault)).map(move |fault| (node, fault))
+    })
+}
+
+/// What a callback gives is only a step on the way to its function's result.
+fn is_in_a_callback(divider: Divider<'_>, node: Node, fault: Fault) -> bool {
+    let is_function = |outer: &Node| divider.structure.part(*outer) == Some(PartKind::Signature);
+    let mut outer = node.ancestors().filter(is_function).skip(1);
+    fault == Fault::Result
+        && outer.any(|function| node.language().function_name(function).is_some())
+}
+
+impl ProbedFile {
+    pub fn written(&self, wanted: Mutants) -> Vec<u8> {
+        let is_wanted = |number: usize| wanted == Mutants::All || wanted == Mutants::Only(number);
+        let mutants = self.mutants.iter().filter(|(number, _)| is_wanted(**number));
         // Several mutants may need the same thing of their function.
         let mut seen = HashSet::new();
-        all.retain(|wrap| seen.insert(wrap.clone()));
-        all
+        let mutants =
+            Vec::from_iter(mutants.flat_map(|(_, wraps)| wraps).filter(|wrap| seen.insert(*wrap)));
+        let kit = &self.kits[usize::from(!mutants.is_empty())];
+        let mut wraps = Vec::from_iter(kit.iter().chain(&self.probes).chain(mutants));
+        wraps.sort_by_key(|wrap| (wrap.span.start, Reverse(wrap.span.end)));
+        let insert = |at: usize, text: &str| Splice::insert(at.min(self.source.len()), text);
+        // At one offset the inner spans close first, and then the outer spans open first.
+        let closes = wraps.iter().rev().map(|wrap| insert(wrap.span.end, &wrap.close));
+        let opens = wraps.iter().map(|wrap| insert(wrap.span.start, &wrap.open));
+        splice::apply(&self.source, closes.chain(opens).collect())
     }
-}
-
-impl Probed<'_> {
-    fn written(&self, mutants: &[Wrap], all: Call, contents: Contents) -> (PathBuf, Content) {
-        let kit = self.dialect.kit(self.root, all, contents);
-        let wraps = [&kit, &self.probes, mutants].concat();
-        ((&self.versions.path).into(), Content::new(wrapped(&self.versions.own, wraps)))
-    }
-}
-
-fn first_step<'t>(dialect: &dyn Dialect, function: Node<'t>) -> Option<Node<'t>> {
-    let is_own = |node: Node| {
-        node == function
-            || !dialect.is_annotation(node) && dialect.part(node) != Some(Part::Function)
-    };
-    let mut nodes = function.field("body")?.walk_where(is_own);
-    nodes.find(|&node| is_own(node) && dialect.part(node) == Some(Part::Step))
-}
-
-fn named_by_inline_tests(root: Node) -> impl Iterator<Item = String> {
-    let tests = root.language().inline_tests(root).into_iter();
-    tests.flat_map(move |span| words(root.source(span)))
-}
-
-fn wrapped(source: &[u8], mut wraps: Vec<Wrap>) -> Vec<u8> {
-    wraps.sort_by_key(|wrap| (wrap.span.start, Reverse(wrap.span.end)));
-    let insert = |at: usize, text: &str| Splice::insert(at.min(source.len()), text);
-    // At one offset the inner spans close first, and then the outer spans open first.
-    let closes = wraps.iter().rev().map(|wrap| insert(wrap.span.end, &wrap.close));
-    let opens = wraps.iter().map(|wrap| insert(wrap.span.start, &wrap.open));
-    splice::apply(source, closes.chain(opens).collect())
 }

@@ -1,25 +1,15 @@
 //! Probes in Rust. Each file carries its own kit, as a private module that brings its own `std`.
 
-use super::dialect::{
-    Call, Contents, Dialect, Part, Swap, Wrap, is_logging, is_plain_place, swapped,
-};
+use super::dialect::{Call, Contents, Dialect, Swap, Wrap, is_logging, is_plain_place, swapped};
 use crate::judge::mutants::Fault;
 use crate::syntax::Node;
+use crate::syntax::rust::structure::{
+    FUNCTIONS, attributes_of, is_branch, is_constant, is_empty_body,
+};
 
 const PROBES: &str = include_str!("kit/probes.rs.in");
 const MUTANTS: &str = include_str!("kit/mutants.rs.in");
 
-const FUNCTIONS: &[&str] = &["function_item", "closure_expression"];
-/// What the compiler evaluates, where no function of the kit can be called.
-const CONSTANTS: &[&str] = &[
-    "const_item",
-    "static_item",
-    "const_block",
-    "array_type",
-    "type_arguments",
-    "enum_variant",
-    "attribute_item",
-];
 /// Expressions whose value is that of one of their blocks or arms.
 const FORKS: &[&str] = &[
     "block",
@@ -48,38 +38,17 @@ impl Dialect for Rust {
         true
     }
 
-    fn part(&self, node: Node) -> Option<Part> {
-        match node.kind() {
-            _ if !node.is_named() || node.is_comment() => None,
-            _ if node.is(FUNCTIONS) => Some(Part::Function),
-            "macro_definition" => Some(Part::Sealed),
-            "macro_invocation" if node.enclosing(FUNCTIONS).is_none() => {
-                node.enclosing(CONSTANTS).is_none().then_some(Part::Sealed)
-            }
-            "match_arm" | "else_clause" | "const_item" | "static_item" => Some(Part::Heading),
-            _ if is_statement(node) || is_branch(node) || is_empty_body(node) => {
-                let function =
-                    node.ancestors().find(|outer| outer.is(FUNCTIONS) || is_constant(*outer));
-                let modifiers = function.filter(|outer| outer.is(FUNCTIONS))?.children();
-                let is_const = { modifiers }
-                    .any(|node| node.kind() == "function_modifiers" && node.has_token("const"));
-                Some(if is_const { Part::Sealed } else { Part::Step })
-            }
-            _ => None,
-        }
-    }
-
-    fn is_annotation(&self, node: Node) -> bool {
-        node.kind() == "visibility_modifier"
-    }
-
     fn probe(&self, step: Node, call: Call) -> Option<Wrap> {
         let hit = format!("{}::hit({});", module(step, call), call.number);
         Some(match step {
             _ if is_empty_body(step) => Wrap::at(step.span().start + 1, hit),
             _ if is_branch(step) => Wrap::around(step, format!("{{ {hit} "), " }"),
-            _ => Wrap::at(attributes(step).last().unwrap_or(step).span().start, hit + " "),
+            _ => Wrap::at(attributes_of(step).last().unwrap_or(step).span().start, hit + " "),
         })
+    }
+
+    fn probe_giving(&self, value: bool, operand: Node, call: Call) -> Option<String> {
+        Some(format!("{{ {}::hit({}); {value} }}", module(operand, call), call.number))
     }
 
     fn fault(&self, node: Node) -> Option<Fault> {
@@ -105,7 +74,7 @@ impl Dialect for Rust {
     fn mutate(&self, node: Node, fault: Fault, call: Call) -> Vec<Wrap> {
         let is_evaluated_early = (std::iter::once(node).chain(node.ancestors()))
             .take_while(|outer| !outer.is(FUNCTIONS))
-            .any(|outer| is_constant(outer) || attributes(outer).next().is_some());
+            .any(|outer| is_constant(outer) || attributes_of(outer).next().is_some());
         let (kit, number) = (module(node, call), call.number);
         let on = format!("{kit}::on({number})");
         let wrong = |place: &str| {
@@ -153,33 +122,6 @@ impl Dialect for Rust {
 fn module(node: Node, call: Call) -> String {
     let depth = node.ancestors().filter(|outer| outer.kind() == "mod_item").count();
     format!("{}invigil_probe_{}", "super::".repeat(depth), call.file)
-}
-
-fn is_constant(node: Node) -> bool {
-    node.is(CONSTANTS) || node.role() == "length"
-}
-
-/// Those that stand before a node, nearest first.
-fn attributes(node: Node) -> impl Iterator<Item = Node> {
-    let before = node.before().filter(|node| !node.is_comment());
-    before.take_while(|node| node.kind() == "attribute_item")
-}
-
-fn is_statement(node: Node) -> bool {
-    let inert = ["use_declaration", "extern_crate_declaration", "empty_statement", "label"];
-    node.parent_is(&["block"]) && !node.kind().ends_with("_item") && !node.is(&inert)
-}
-
-/// An expression that stands where a block could.
-fn is_branch(node: Node) -> bool {
-    node.kind() != "block"
-        && (node.parent_is(&["else_clause"])
-            || node.parent_is(&["match_arm"]) && node.role() == "value"
-            || node.parent_is(&["closure_expression"]) && node.role() == "body")
-}
-
-fn is_empty_body(node: Node) -> bool {
-    node.kind() == "block" && node.parent_is(&["function_item"]) && node.first().is_none()
 }
 
 fn assigned(statement: Node) -> Option<Node> {

@@ -1,62 +1,38 @@
-use crate::syntax::Confined;
+use std::process::Command;
+
 use proptest::prelude::*;
 
 use super::hits::Tally;
 use super::*;
 use crate::judge::mutants::Fault;
-use crate::judge::{Blob, Kind};
-use crate::syntax::Tree;
+use crate::judge::{self, Blob, Kind};
+use crate::syntax::changes::fixtures::in_file;
+use crate::syntax::{Confined, Tree};
 
 fn placed(path: &str, old: &str, new: &str, side: Side) -> Probes {
+    let changes = in_file(path, old, new);
     let [old, new] = [old, new].map(|text| Some(Blob::new(Kind::File, text.as_bytes())));
-    Probes::place([&Change { path: path.into(), old, new }], side).unwrap()
+    let patch =
+        Patch { changes: vec![judge::Change { path: path.into(), old, new }], ..Patch::default() };
+    Probes::place(&patch, &changes, side).unwrap()
+}
+
+/// The lines that probes were written into.
+fn lines_of(path: &str, old: &str, new: &str, side: Side) -> Vec<usize> {
+    let probes = placed(path, old, new, side);
+    let text = String::from_utf8(probes.files[0].written(Mutants::None)).unwrap();
+    let count = |line: &str| {
+        let calls = ["probe__(", "invigilProbe(", "hit("]
+            .into_iter()
+            .flat_map(|call| line.split(call).skip(1));
+        calls.filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit())).count()
+    };
+    let each = text.lines().enumerate().map(|(index, line)| vec![index + 1; count(line)]);
+    each.flatten().collect()
 }
 
 fn lines(path: &str, old: &str, new: &str) -> Vec<usize> {
-    placed(path, old, new, Side::New).sites.iter().map(|site| site.line).collect()
-}
-
-#[test]
-fn layout_comments_annotations_and_inline_tests_are_not_changed_code() {
-    for (path, old, new) in [
-        (
-            "a.py",
-            "def f(a):\n  return {1: 'x'}\n",
-            "def f(a):\n    # So.\n    return {\n  1: \"x\",\n}\n",
-        ),
-        ("a.py", "def f(a):\n  return a\n", "def f(a):\n  \"\"\"Doc.\"\"\"\n  return a\n"),
-        ("a.py", "def f(a):\n  'One.'\n", "def f(a):\n  'Two.'\n"),
-        (
-            "a.py",
-            "def f(a, b='$', *c):\n  d = a\n",
-            "def f(a: int, b: str = \"$\", *c: int) -> None:\n  e: int\n  d: int = a\n",
-        ),
-        ("a.py", "def f(): g()\ndef g(): f()\n", "def g(): f()\ndef f(): g()\n"),
-        ("a.py", "V = '1'\n", "import os\nV = '2'\nclass A:\n  b = 1\n"),
-        ("a.py", "", "class A(Protocol):\n  def f(self): ...\n@overload\ndef g(): ...\n"),
-        ("a.py", "def f(): g()\ndef h(): g()\n", "def f(): g()\n"),
-        (
-            "a.js",
-            "function f(a){if(a)return 'x'}",
-            "function f(a) {\n  if (a) {\n return \"x\";\n}\n}",
-        ),
-        (
-            "a.ts",
-            "function f(a, b) { const c = g(a); }",
-            "type T = 1;\nfunction f<U>(a: T, b?: U): void { const c: T = g<T>(a); }",
-        ),
-        ("a.js", "", "export const a = 1;\nif (import.meta.vitest) { it('a', () => { f(); }); }\n"),
-        (
-            "a.go",
-            "package a\nfunc F() int { return 1 }",
-            "package a\nconst C = 1\n// F.\nfunc F() int {\n\treturn 1\n}\n",
-        ),
-        ("a.rs", "fn f() -> u8 { 1 }", "/// Doc.\n#[inline]\npub fn f() -> u8 {\n    1\n}\n"),
-        ("a.rs", "", "const A: u8 = { 1 };\n#[cfg(test)]\nmod tests { #[test] fn t() { f(); } }\n"),
-    ] {
-        let probes = placed(path, old, new, Side::New);
-        assert_eq!((probes.sites, probes.unprobed), (vec![], vec![]), "{new}");
-    }
+    lines_of(path, old, new, Side::New)
 }
 
 #[test]
@@ -92,72 +68,56 @@ fn each_changed_statement_and_branch_has_a_probe_and_no_other_does() {
 }
 
 #[test]
-fn a_removal_or_a_new_signature_shows_in_the_nearest_statement_which_gets_no_mutant() {
-    for (old, new, line) in [
-        ("def f():\n a()\n b()\n c()\n", "def f():\n a()\n c()\n", 3),
-        (
-            "def f():\n a()\n if b:\n  c()\n  d()\n e()\n",
-            "def f():\n a()\n if b:\n  c()\n e()\n",
-            4,
-        ),
-        ("def f(a=1):\n b()\n c()\n", "def f(a=2):\n b()\n c()\n", 2),
-        ("def f():\n b()\n", "@cache\ndef f():\n b()\n", 3),
+fn a_change_that_is_no_statement_has_its_probe_where_it_first_matters_and_no_mutant() {
+    for (old, new, expected) in [
+        ("def f(a=1):\n b()\n c()\n", "def f(a=2):\n b()\n c()\n", &[2][..]),
+        ("def f():\n b()\n", "@cache\ndef f():\n b()\n", &[3]),
         (
             "def f():\n try:\n  a()\n except B:\n  c()\n",
             "def f():\n try:\n  a()\n except D:\n  c()\n",
-            5,
+            &[5],
+        ),
+        (
+            "N = 1\ndef f():\n a()\n b(N)\ndef g(n=N):\n c()\n",
+            "N = 2\ndef f():\n a()\n b(N)\ndef g(n=N):\n c()\n",
+            &[4, 6],
         ),
     ] {
-        let probes = placed("a.py", old, new, Side::New);
-        assert_eq!((lines("a.py", old, new), probes.mutants), (vec![line], vec![]), "{new}");
+        assert_eq!(lines("a.py", old, new), expected, "{new}");
+        assert_eq!(placed("a.py", old, new, Side::New).mutants, []);
     }
 }
 
 #[test]
-fn a_statement_that_leaves_its_block_is_changed() {
-    let found =
-        lines("a.py", "def f():\n if a:\n  b()\n  c()\n", "def f():\n if a:\n  b()\n c()\n");
-    assert!(found.contains(&4) && !found.contains(&3), "{found:?}");
-}
-
-#[test]
-fn a_function_has_a_probe_at_its_start_even_if_that_is_as_it_was() {
-    let entries = |new| {
-        let probes = placed("a.py", "def f():\n a()\n b()\n", new, Side::New);
-        (Vec::from_iter(probes.sites.iter().map(|site| site.entry)), probes.entries)
-    };
-    assert_eq!(entries("def f():\n c()\n d()\n"), (vec![Some(0), Some(0)], 0));
-    assert_eq!(entries("def f():\n a()\n c()\n d()\n"), (vec![Some(2), Some(2)], 1));
-}
-
-#[test]
 fn the_old_side_has_probes_on_what_was_removed() {
-    let probes = placed("a.py", "def f():\n a()\n b()\n", "def f():\n a()\n", Side::Old);
-    assert_eq!(probes.sites.iter().map(|site| site.line).collect::<Vec<_>>(), [3]);
+    assert_eq!(lines_of("a.py", "def f():\n a()\n b()\n", "def f():\n a()\n", Side::Old), [3]);
 }
 
 #[test]
-fn a_function_is_new_unless_the_other_version_has_its_signature() {
-    let old = "class A:\n def f(s): a()\ndef g(a): a()\n";
-    let new = "class A:\n def f(s: A): b()\ndef g(a, b): a()\ndef h():\n def i(): a()\nh()\n";
-    let sites = placed("a.py", old, new, Side::New).sites;
-    let found = sites.iter().map(|Site { function, .. }| (&*function.name, function.is_new));
-    assert_eq!(Vec::from_iter(found), [("A.f", false), ("g", true), ("h", true), ("", false)]);
-}
-
-#[test]
-fn code_that_can_take_no_probe_is_named() {
-    let deep = format!("{}1{}", "(".repeat(3000), ")".repeat(3000));
-    let unprobed = |path, new| {
-        Vec::from_iter(placed(path, "", new, Side::New).unprobed.iter().map(|code| code.why))
-    };
-    assert_eq!(
-        unprobed("a.rs", "\nconst fn f() { a(); b(); }\nmacro_rules! m { () => {} }"),
-        [Obstacle::Compiler { line: 2 }, Obstacle::Compiler { line: 3 }]
+fn a_new_operand_reports_only_when_it_decides_its_condition() {
+    let (old, new) =
+        ("def f(a, b):\n if a:\n  return 1\n", "def f(a, b):\n if a and b:\n  return 1\n");
+    let source = placed("a.py", old, new, Side::New).files[0].written(Mutants::None);
+    let is_operand = |change: &Change| change.kind == crate::syntax::changes::Kind::Condition;
+    let number = in_file("a.py", old, new).iter().position(is_operand).unwrap();
+    let calls = format!(
+        "for a, b in (0, 0), (1, 1), (1, 0): print(f(a, b), {number} in __invigil_probe__.__globals__['seen'])"
     );
-    assert_eq!(unprobed("a.c", "int a;"), [Obstacle::Language]);
-    assert_eq!(unprobed("a.py", &deep), [Obstacle::Limit]);
-    assert_eq!(unprobed("a.json", "1"), []);
+    let script = String::from_utf8(source).unwrap() + &calls;
+    let output = Command::new("python3").args(["-c", &script]).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "None False\n1 False\nNone True\n");
+}
+
+#[test]
+fn java_compiles_with_probes_and_mutants_in_every_kind_of_statement() {
+    let probes = placed("Tray.java", "", include_str!("Tray.java"), Side::New);
+    assert!(probes.mutants.len() > 8);
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("Tray.java");
+    std::fs::write(&file, probes.files[0].written(Mutants::All)).unwrap();
+    let compiled =
+        Command::new("javac").arg("-J-XX:TieredStopAtLevel=1").arg(file).output().unwrap();
+    assert!(compiled.status.success(), "{}", String::from_utf8_lossy(&compiled.stderr));
 }
 
 #[test]
@@ -252,7 +212,7 @@ proptest! {
         let ending = if has_windows_endings { "\r\n" } else { "\n" };
         let source = [start, open, &body, close].concat().replace('\n', ending);
         let probes = placed(path, "", &source, Side::New);
-        for (_, probed) in [&probes.with_probes[0], &probes.with_mutants[0]] {
+        for probed in &[Mutants::None, Mutants::All].map(|it| probes.files[0].written(it)) {
             let text = String::from_utf8_lossy(probed);
             let tree = Tree::parse(Confined::IN_TESTS, path, probed).unwrap();
             prop_assert!(!tree.root().walk().any(|node| node.is_broken()), "{text}");
@@ -272,8 +232,7 @@ proptest! {
         let text: String = numbers.iter().map(|number| format!("{number:03}\n{noise}\n\n")).collect();
         let mut tally = Tally::below(20);
         text.as_bytes().chunks(size).for_each(|chunk| tally.read(chunk));
-        let mut seen = std::collections::HashSet::new();
-        let expected = numbers.into_iter().filter(|&number| number < 20 && seen.insert(number));
-        prop_assert_eq!(tally.fresh(), Vec::from_iter(expected));
+        let expected = BTreeSet::from_iter(numbers.into_iter().filter(|&number| number < 20));
+        prop_assert!(tally.all().0.keys().eq(&expected));
     }
 }

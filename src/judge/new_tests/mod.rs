@@ -5,10 +5,10 @@ mod unread;
 
 pub use selection::Tests;
 
-use super::coverage::Site;
 use super::mutants::{Campaign, NEEDS_SERVICES};
 use super::{Code, Detail, Evidence, Finding, Reason, Results, TestRun, tests};
 use crate::policy::{Mode, Policy};
+use crate::syntax::changes::{Edit, Kind};
 
 const CHECK_NOTHING: &str = "the new tests check nothing";
 
@@ -17,7 +17,6 @@ const CHECK_NOTHING: &str = "the new tests check nothing";
 pub struct Seen {
     /// The patch must add behaviour, which a test that asserts nothing cannot show.
     pub is_feature: bool,
-    pub sites: Vec<Site>,
     pub on_old_source: Option<TestRun>,
     pub on_patch: Option<TestRun>,
     pub mutated: Option<Campaign>,
@@ -100,7 +99,7 @@ pub fn proof(evidence: &Evidence<'_>, seen: &Seen) -> Proof {
     // The selection is the one that failed on the old source, so that only the source differs. Where
     // that is also the mutants' selection, their control serves for both.
     let has_functions = evidence.reading.files.iter().any(|file| !file.functions.is_empty());
-    let has_mutants = has_functions && !seen.sites.is_empty();
+    let has_mutants = has_functions && super::coverage::statements(evidence).next().is_some();
     let is_one_selection = has_mutants && candidates.count() == new.count();
     let run = match (&seen.mutated, &seen.on_patch) {
         (None, _) if is_one_selection => return Proof::Needs(Version::Mutated, new),
@@ -122,9 +121,17 @@ pub fn proof(evidence: &Evidence<'_>, seen: &Seen) -> Proof {
     }
 
     let checking = passing.filter(asserts);
+    // The old version of a changed function is a wrong one, which these tests noticed. A new function
+    // beside it may be all that they missed, so there they must also notice a mutant.
+    let open = || evidence.changes.iter().filter(|it| it.is_open() && it.kind != Kind::Foreign);
+    let mends_old_code =
+        passing.overlaps(&raised) && open().any(|it| it.edit != Edit::NewDefinition);
+    let adds_functions =
+        open().any(|it| it.edit == Edit::NewDefinition && it.kind == Kind::Statement);
     match &seen.mutated {
+        _ if mends_old_code && !adds_functions => return Proof::Proven(passing),
         None if has_mutants => return Proof::Needs(Version::Mutated, passing),
-        Some(mutated) if passing.overlaps(&raised) && seen.mends(mutated, &passing) => {
+        Some(mutated) if mends_old_code && mutated.is_checked_by(&passing) => {
             return Proof::Proven(passing);
         }
         _ if checking.is_empty() => return Proof::Unproven(CHECK_NOTHING),
@@ -145,19 +152,6 @@ pub fn proof(evidence: &Evidence<'_>, seen: &Seen) -> Proof {
             "no new test both fails on the old source and fails when the changed functions are made wrong",
         ),
         noticing => Proof::Proven(noticing),
-    }
-}
-
-impl Seen {
-    /// Whether tests that failed on the old source run a changed function that it has too. Its old
-    /// body is then a wrong version that they notice. A new function beside it may be all that they
-    /// missed, so there they must also notice a mutant.
-    fn mends(&self, mutated: &Campaign, tests: &Tests) -> bool {
-        let is_mended = |(number, site): (usize, &Site)| {
-            !site.function.is_new && site.function_ran(number, &mutated.reached)
-        };
-        self.sites.iter().enumerate().any(is_mended)
-            && (self.sites.iter().all(|site| !site.function.is_new) || mutated.is_checked_by(tests))
     }
 }
 

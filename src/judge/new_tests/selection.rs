@@ -113,7 +113,7 @@ impl Tests {
         Self(suites.collect())
     }
 
-    pub(in crate::judge) fn that_pass_in(&self, run: &TestRun) -> Self {
+    pub fn that_pass_in(&self, run: &TestRun) -> Self {
         self.keep(run, |_, results, found| {
             results.broken.is_none()
                 && with(found, Outcome::Passed) > 0

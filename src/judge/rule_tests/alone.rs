@@ -1,11 +1,11 @@
-use crate::judge::alone::{Alone, first_to_fail, likeliest, nearest, witnesses};
+use crate::judge::alone::{Alone, first_to_fail, nearest, witnesses};
 use crate::judge::fixtures::*;
 use crate::judge::kindred::Kindred;
 use crate::judge::new_tests::Tests;
 use crate::judge::tests::{Faults, Runs};
 use crate::judge::{Evidence, assess};
 use crate::policy::{Check, Mode};
-use crate::syntax::{EditKind, changed_functions};
+use crate::syntax::{EditKind, functions_in};
 
 /// These tests, and enough others that three may run apart.
 fn among_others(words: &str) -> String {
@@ -32,7 +32,7 @@ fn the_nearest_tests_are_named_after_the_function_or_else_its_type_or_file() {
         let mut scene = Scene::new(Mode::Auto, &among_others(base), "src/money.py src/notes.txt");
         scene.policy.suites[0].known_failing.push("sum_known".into());
         let mut evidence = scene.reading(|path, file| {
-            file.functions = changed_functions(path, None, source);
+            file.functions = functions_in(path, source);
         });
         assert_eq!(names(&nearest(&scene.policy, &evidence)), expected, "{base}");
 
@@ -53,7 +53,7 @@ fn kindred_files_fill_the_room_that_tests_named_after_the_file_leave() {
     ] {
         let scene = Scene::new(Mode::Auto, &among_others(base), "src/money.py");
         let mut evidence = scene.reading(|path, file| {
-            file.functions = changed_functions(path, None, b"def sum(): pass");
+            file.functions = functions_in(path, b"def sum(): pass");
         });
         evidence.kindred = ["b.py", "a.py"].map(|path| Kindred::new(path.as_ref(), "")).into();
         assert_eq!(names(&nearest(&scene.policy, &evidence)), expected, "{base}");
@@ -79,48 +79,16 @@ fn the_limit_on_the_nearest_tests_holds_over_all_suites() {
     scene.policy.suites.push(scene.policy.suites[0].clone());
     scene.baseline.run.suites.push(results("sum3 sum4"));
     let evidence = scene.reading(|path, file| {
-        file.functions = changed_functions(path, None, b"def sum(): pass");
+        file.functions = functions_in(path, b"def sum(): pass");
     });
     assert_eq!(names(&nearest(&scene.policy, &evidence)), "sum1 sum2 sum3");
 
     scene.baseline.run.suites[0] = results(&among_others("sum1"));
     scene.baseline.run.suites[1] = results("sum3 sum4 sum5");
     let evidence = scene.reading(|path, file| {
-        file.functions = changed_functions(path, None, b"def sum(): pass");
+        file.functions = functions_in(path, b"def sum(): pass");
     });
     assert_eq!(names(&nearest(&scene.policy, &evidence)), "sum1 sum3 sum4");
-}
-
-#[test]
-fn the_likeliest_tests_are_the_nearest_and_the_patchs_own_if_those_are_few() {
-    let scene = Scene::new(Mode::Auto, &among_others("sum longer red=failed"), "src/a.py");
-    for (extra, expected) in
-        [("", "sum longer red"), (" new off=skipped", "sum longer red new"), (" new newer", "")]
-    {
-        let mut evidence = scene.reading(|path, file| {
-            file.functions = changed_functions(path, None, b"def sum(): pass");
-        });
-        evidence.test_changes.extended.push(("t.py".into(), "longer".into()));
-        assert!(likeliest(&scene.policy, &evidence).is_empty());
-        evidence.tests = Some(runs(&(among_others("sum longer red") + extra), None));
-        assert_eq!(names(&likeliest(&scene.policy, &evidence)), expected, "{extra}");
-        evidence.test_changes.data_gains_cases = true;
-        assert!(likeliest(&scene.policy, &evidence).is_empty());
-    }
-}
-
-#[test]
-fn before_the_tests_have_run_the_nearest_will_do_only_if_none_can_prove_the_patch() {
-    for (base, touched, expected) in
-        [("sum", None, "sum"), ("sum red=failed", None, ""), ("sum", Some("tests/t.py"), "")]
-    {
-        let scene = Scene::new(Mode::Auto, &among_others(base), "src/a.py");
-        let mut evidence = scene.reading(|path, file| {
-            file.functions = changed_functions(path, None, b"def sum(): pass");
-        });
-        evidence.test_changes.touched.extend(touched.map(Into::into));
-        assert_eq!(names(&likeliest(&scene.policy, &evidence)), expected, "{base}");
-    }
 }
 
 #[test]

@@ -8,7 +8,8 @@ use crate::judge::{
 use crate::policy::Check;
 use crate::policy::Mode::{self, *};
 use crate::sandbox::Ending;
-use crate::syntax::Nature;
+use crate::syntax::changes::fixtures::in_file;
+use crate::syntax::changes::{Change, Kind, Side};
 use crate::syntax::modules::LostExport;
 
 /// Only `scope`, `source` and `tests` are left to be made.
@@ -89,18 +90,18 @@ fn only_a_rejection_within_the_budget_invites_another_attempt() {
 }
 
 #[test]
-fn missing_evidence_blocks_by_check_mode_and_policy() {
+fn missing_evidence_needs_review_in_every_mode() {
     let note = || Reason::note(Code::UntestedChange, "");
     let gap = || Finding { inconclusive: vec![note()], ..Finding::passed("") };
     let unread = || vec![Detail::path("src/a.c".as_ref(), "")];
     let foreign = || Finding { unsupported: unread(), ..Finding::needless("") };
     let fault = || Finding { faults: vec![Reason::review(Code::SuspiciousSource, "")], ..gap() };
-    let (noted, blocked) = ("accepted untested-change", "needs-review untested-change");
+    let blocked = "needs-review untested-change";
     let table: [(Finding, Check, Mode, bool, CheckOutcome, &str); 10] = [
         (Finding::passed(""), Check::Coverage, Auto, true, Passed, ""),
         (Finding::needless(""), Check::Coverage, Auto, true, NotNeeded, ""),
-        (gap(), Check::Coverage, Refactor, false, Inconclusive, noted),
-        (gap(), Check::Coverage, Feature, false, Inconclusive, noted),
+        (gap(), Check::Coverage, Refactor, false, Inconclusive, blocked),
+        (gap(), Check::Coverage, Feature, false, Inconclusive, blocked),
         (gap(), Check::Coverage, Feature, true, Inconclusive, blocked),
         (gap(), Check::Coverage, Auto, false, Inconclusive, blocked),
         (gap(), Check::NewTests, Feature, false, Inconclusive, blocked),
@@ -112,7 +113,7 @@ fn missing_evidence_blocks_by_check_mode_and_policy() {
             Fix,
             false,
             Failed,
-            "needs-review suspicious-source, accepted untested-change",
+            "needs-review suspicious-source, needs-review untested-change",
         ),
     ];
     for (finding, check, mode, is_required, outcome, expected) in table {
@@ -150,9 +151,11 @@ fn a_record_authorises_only_the_patch_that_was_accepted_or_approved() {
 fn a_decision_keeps_its_patch_its_summary_and_what_each_check_could_not_read() {
     let mut scene = plain(Refactor, "src/a.py");
     scene.policy.skip.retain(|check| *check != Check::Behaviour);
-    let seen = behaviour::Seen { unsupported: vec!["src/a.py".into()], ..Default::default() };
-    let decision =
-        decide(&scene.policy, &Evidence { behaviour: Some(seen), ..tested(&scene, "a") });
+    let changes = vec![Change::of_file("src/a.py", Side::New, Kind::Foreign, "the whole file")];
+    let decision = decide(
+        &scene.policy,
+        &Evidence { behaviour: Some(Default::default()), changes, ..tested(&scene, "a") },
+    );
     assert_eq!(decision.patch().hash(), scene.patch.hash());
     assert_eq!(decision.summary(), Some("a change to source; tests: 1 passed"));
     let unread = decision.reasons()[0].details.last().unwrap();
@@ -166,7 +169,7 @@ fn a_lost_export_joins_what_the_comparison_found() {
         (Feature, "accepted behaviour-changed", Passed),
     ] {
         let scene = Scene::new(mode, "a", "src/a.py");
-        let seen = behaviour::Seen { calls: 1, changes: 1, ..Default::default() };
+        let seen = behaviour::Compared { calls: 1, ..Default::default() };
         let mut evidence = Evidence { behaviour: Some(seen), ..tested(&scene, "a") };
         let (path, name) = ("src/a.py".into(), "fee".into());
         evidence.reading.lost_exports.push(LostExport { path, line: 1, name, parameter: None });
@@ -177,16 +180,14 @@ fn a_lost_export_joins_what_the_comparison_found() {
 
 #[test]
 fn only_auto_asks_no_new_test_of_a_patch_that_changes_no_code() {
-    for (mode, nature, expected) in [
-        (Auto, Nature::Cosmetic, false),
-        (Auto, Nature::Substantial, true),
-        (Feature, Nature::Cosmetic, true),
+    for (mode, new, expected) in [
+        (Auto, "a = 1  # So.\n", false),
+        (Auto, "a = 2\n", true),
+        (Feature, "a = 1  # So.\n", true),
     ] {
         let scene = Scene::new(mode, "a", "src/a.py +tests/b.py");
-        let evidence = scene.reading(|path, file| match path {
-            "src/a.py" => file.nature = nature,
-            _ => file.tests.added.push(new_test("b")),
-        });
+        let evidence =
+            Evidence { changes: in_file("src/a.py", "a = 1\n", new), ..scene.evidence() };
         assert_eq!(is_needed(Check::NewTests, &scene.policy, &evidence), expected, "{mode}");
     }
 }

@@ -1,11 +1,11 @@
-use super::coverage::site;
-use super::mutants::campaign;
 use crate::judge::fixtures::*;
+use crate::judge::mutants::{Bar, Campaign, Fault, Mutant};
 use crate::judge::new_tests::{self, Proof, Seen, Tests, Version};
 use crate::judge::{Evidence, Results, TestRun};
 use crate::policy::Check;
 use crate::policy::Mode::{self, *};
-use crate::syntax::{NewTest, changed_functions};
+use crate::syntax::changes::fixtures::in_file;
+use crate::syntax::{NewTest, changes};
 
 /// A patch that brings the test `n`, and what each run of it would show.
 #[derive(Clone, Copy)]
@@ -14,31 +14,37 @@ struct Story {
     /// The base has `o`.
     all_tests: &'static str,
     asserts: bool,
-    /// A letter for each changed function: `n` if it is new, `k` if the base has it too. The control
-    /// reaches those in lower case.
-    functions: &'static str,
+    /// The new version of a file that was `OLD_SOURCE`.
+    source: &'static str,
     old: &'static str,
     patched: &'static str,
     control: &'static str,
-    mutants: &'static str,
+    /// Each mutant that the test reaches, with the results of its run.
+    mutants: &'static [(Fault, &'static str)],
     /// The control for the hollowed run.
     isolated: &'static str,
     hollowed: &'static str,
 }
 
+const OLD_SOURCE: &str = "def kept(): a()\n";
+const ADDED: &str = "def kept(): a()\ndef f(): b()\n";
+const EDITED: &str = "def kept(): b()\n";
+const BOTH: &str = "def kept(): f()\ndef f(): b()\n";
+const WEAK: &[(Fault, &str)] = &[(Fault::Result, "n")];
+
 const FEATURE: Story = Story {
     mode: Feature,
     all_tests: "o n",
     asserts: true,
-    functions: "n",
+    source: ADDED,
     old: "!t.py",
     patched: "n",
     control: "n",
-    mutants: "f:R+",
+    mutants: &[(Fault::Result, "n=failed")],
     isolated: "n m",
     hollowed: "n",
 };
-const FIX: Story = Story { mode: Fix, functions: "k", old: "n=failed", mutants: "F:R-", ..FEATURE };
+const FIX: Story = Story { mode: Fix, source: EDITED, old: "n=failed", mutants: WEAK, ..FEATURE };
 
 fn or_timed_out(words: &str) -> TestRun {
     let broken = (words == "timed-out").then(|| "it did not finish".into());
@@ -47,11 +53,12 @@ fn or_timed_out(words: &str) -> TestRun {
 
 impl Story {
     fn evidence<'s>(&self, scene: &'s Scene) -> Evidence<'s> {
+        let changes = in_file("src/a.py", OLD_SOURCE, self.source);
         let mut evidence = scene.reading(|path, file| match path {
-            "src/a.py" if self.functions.is_empty() => {}
-            "src/a.py" => file.functions = changed_functions(path, None, b"def f(): pass"),
+            "src/a.py" => file.functions = changes::functions(&Vec::from_iter(&changes)),
             _ => file.tests.added.push(NewTest { asserts: self.asserts, ..new_test("n") }),
         });
+        evidence.changes = changes;
         evidence.tests = Some(runs("o", Some(self.all_tests)));
         evidence
     }
@@ -60,9 +67,7 @@ impl Story {
     fn played(&self) -> String {
         let scene = Scene::new(self.mode, "o", "src/a.py +tests/t.py");
         let (mut evidence, mut story) = (self.evidence(&scene), String::new());
-        let letters = || self.functions.chars().filter(char::is_ascii_alphabetic);
-        let sites = letters().map(|letter| site("f", 1, "nN".contains(letter))).collect();
-        let mut seen = Seen { is_feature: self.mode == Feature, sites, ..Seen::default() };
+        let mut seen = Seen { is_feature: self.mode == Feature, ..Seen::default() };
         while let Proof::Needs(version, tests) = new_tests::proof(&evidence, &seen) {
             assert!(new_tests::assess(&scene.policy, &evidence, &seen).is_none());
             story += &format!("{version:?}{} ", tests.count());
@@ -73,10 +78,19 @@ impl Story {
                     seen.hollowed = Some((or_timed_out(self.isolated), or_timed_out(self.hollowed)))
                 }
                 Version::Mutated => {
-                    let mutated = seen.mutated.insert(campaign(self.mutants));
-                    mutated.control = or_timed_out(self.control);
-                    let reached = letters().enumerate().filter(|(_, letter)| letter.is_lowercase());
-                    mutated.reached.extend(reached.map(|(number, _)| number));
+                    let mut campaign = Campaign::new(&tests, vec![(vec![0], Bar::NewFunction)]);
+                    campaign.control = or_timed_out(self.control);
+                    let mutants = self.mutants.iter().enumerate();
+                    campaign.aim_at(mutants.map(|(number, &(fault, _))| Mutant {
+                        number,
+                        change: 0,
+                        line: 1,
+                        fault,
+                    }));
+                    while let Some(number) = campaign.next() {
+                        campaign.record(number, &run(self.mutants[number].1), true);
+                    }
+                    seen.mutated = Some(campaign);
                 }
             }
         }
@@ -146,17 +160,20 @@ fn a_new_test_must_fail_on_the_old_source_and_pass_by_itself_on_the_new() {
 
 #[test]
 fn a_test_of_new_code_must_notice_a_mutant_or_else_hollow_code() {
-    let weak = Story { mutants: "f:R-", ..FEATURE };
-    let unbuilt = Story { control: "!", mutants: "", hollowed: "n=failed", ..FEATURE };
+    let weak = Story { mutants: WEAK, ..FEATURE };
+    let unbuilt = Story { control: "!", mutants: &[], hollowed: "n=failed", ..FEATURE };
     check(&[
         (weak, "Old1 Mutated1 Hollowed1 ", UNNOTICED),
-        (Story { mutants: "f:R-C+", ..weak }, "Old1 Mutated1 Hollowed1 ", UNNOTICED),
+        (
+            Story { mutants: &[(Fault::Result, "n"), (Fault::Condition, "n=failed")], ..weak },
+            "Old1 Mutated1 Hollowed1 ",
+            UNNOTICED,
+        ),
         (Story { hollowed: "timed-out", ..weak }, "Old1 Mutated1 Hollowed1 ", UNNOTICED),
         (Story { hollowed: "n=failed n", ..weak }, "Old1 Mutated1 Hollowed1 ", UNNOTICED),
         (Story { hollowed: "n=failed", ..weak }, "Old1 Mutated1 Hollowed1 ", PROVEN),
         (unbuilt, "Old1 Mutated1 Patched1 Hollowed1 ", PROVEN),
-        (Story { functions: "?", ..unbuilt }, "Old1 Patched1 Hollowed1 ", PROVEN),
-        (Story { functions: "", ..weak }, "Old1 Patched1 ", PROVEN),
+        (Story { source: "def kept(): a()\nN = 1\n", ..weak }, "Old1 Patched1 ", PROVEN),
         (Story { asserts: false, ..FEATURE }, "Old1 ", SILENT),
     ]);
 }
@@ -166,15 +183,14 @@ fn a_test_that_the_old_body_of_a_function_fails_needs_no_other_wrong_version() {
     let silent = Story { asserts: false, ..FIX };
     check(&[
         (FIX, "Old1 Mutated1 ", PROVEN),
-        (Story { functions: "K", ..FIX }, "Old1 Mutated1 Hollowed1 ", UNNOTICED),
-        (Story { functions: "kn", ..FIX }, "Old1 Mutated1 Hollowed1 ", UNNOTICED),
+        (Story { source: BOTH, ..FIX }, "Old1 Mutated1 Hollowed1 ", UNNOTICED),
         (Story { old: "!t.py", ..FIX }, "Old1 Mutated1 Hollowed1 ", UNNOTICED),
         (silent, "Old1 Mutated1 ", PROVEN),
         (Story { mode: Feature, ..silent }, "Old1 ", SILENT),
         (Story { old: "!t.py", ..silent }, "Old1 ", SILENT),
-        (Story { functions: "kn", ..silent }, "Old1 Mutated1 ", SILENT),
-        (Story { functions: "kn", mutants: "f:C+", ..silent }, "Old1 Mutated1 ", PROVEN),
-        (Story { functions: "Kn", mutants: "f:C+", ..silent }, "Old1 Mutated1 ", SILENT),
+        (Story { source: BOTH, ..silent }, "Old1 Mutated1 ", SILENT),
+        (Story { source: BOTH, mutants: FEATURE.mutants, ..silent }, "Old1 Mutated1 ", PROVEN),
+        (Story { source: ADDED, mutants: FEATURE.mutants, ..silent }, "Old1 Mutated1 ", SILENT),
     ]);
 }
 

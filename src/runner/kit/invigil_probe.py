@@ -39,6 +39,11 @@ def in_repository(path: str) -> str:
     return _relative(path, JOB["root"])
 
 
+def name_running_test(test: str) -> None:
+    """Tells the probes in the source which test reaches them. Between tests it is empty."""
+    vars(sys)["invigil_test"] = test
+
+
 def watch_assertions(test: object) -> Callable[[], bool | None]:
     """Starts to watch a test function. What it returns stops that, and gives the finding."""
     if not JOB["watch_assertions"]:

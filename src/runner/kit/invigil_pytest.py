@@ -15,6 +15,7 @@ from invigil_probe import (
     in_repository,
     leave_environment,
     must_fail,
+    name_running_test,
     planted_case,
     watch_assertions,
 )
@@ -98,6 +99,12 @@ class Plugin:
                 # syrupy fails on a test that it did not see being collected.
                 if hasattr(session.config, "_syrupy"):
                     session.config._syrupy.collect_items([item])
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Wrapper:
+        name_running_test(item.nodeid)
+        yield
+        name_running_test("")
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: Any) -> Wrapper:

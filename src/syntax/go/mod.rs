@@ -6,11 +6,13 @@ mod messages;
 mod modules;
 mod shortcuts;
 mod signs;
+pub mod structure;
 mod tables;
 mod toolchain;
 
 use super::Role;
 use super::building::Toolchain;
+use super::changes::Structure;
 use super::item::Item;
 use super::language::{Form, Language};
 use super::modules::Modules;
@@ -80,6 +82,10 @@ impl Language for Go {
 
     fn hollow(&self, functions: &[Node]) -> Vec<Splice> {
         functions.iter().flat_map(|&function| hollow(function)).collect()
+    }
+
+    fn structure(&self) -> Option<&dyn Structure> {
+        Some(self)
     }
 
     fn dialect(&self) -> &dyn Dialect {

@@ -6,10 +6,12 @@ mod messages;
 mod modules;
 mod shortcuts;
 mod signs;
+pub mod structure;
 mod tables;
 
 use super::Role;
 use super::building::{Need, Subject, Toolchain};
+use super::changes::Structure;
 use super::item::Item;
 use super::language::{Form, Language};
 use super::modules::Modules;
@@ -113,6 +115,10 @@ impl Language for Java {
             ))
         };
         functions.iter().filter_map(hollow).collect()
+    }
+
+    fn structure(&self) -> Option<&dyn Structure> {
+        Some(self)
     }
 
     fn dialect(&self) -> &dyn Dialect {

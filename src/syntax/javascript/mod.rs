@@ -10,6 +10,7 @@ mod outline;
 mod runner;
 mod shortcuts;
 mod signs;
+pub mod structure;
 mod tables;
 mod toolchain;
 mod usage;
@@ -18,6 +19,7 @@ use std::ops::Range;
 
 use super::Role;
 use super::building::Toolchain;
+use super::changes::Structure;
 use super::item::Item;
 use super::language::{Form, Language};
 use super::modules::Modules;
@@ -138,6 +140,10 @@ impl Language for JavaScript {
 
     fn hollow(&self, functions: &[Node]) -> Vec<Splice> {
         hollow::hollow(functions)
+    }
+
+    fn structure(&self) -> Option<&dyn Structure> {
+        Some(self)
     }
 
     fn dialect(&self) -> &dyn Dialect {

@@ -10,7 +10,7 @@ mod version;
 pub use exports::{LostExport, lost_exports};
 pub use imports::{BrokenImport, StandIn, broken_imports, has_word, refers_to, stand_ins};
 pub use outline::{Definition, Export, Glob, Import, Outline, OutlineOf, Signature};
-pub use version::{Files, Version};
+pub use version::{Files, Meaning, Version, modules_of};
 
 use super::tree::Node;
 

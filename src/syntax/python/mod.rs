@@ -14,6 +14,7 @@ mod modules;
 mod outline;
 mod shortcuts;
 mod signs;
+pub mod structure;
 mod tables;
 mod toolchain;
 mod usage;
@@ -22,6 +23,7 @@ use std::ops::Range;
 
 use super::Role;
 use super::building::Toolchain;
+use super::changes::Structure;
 use super::item::Item;
 use super::language::{Form, Language};
 use super::modules::Modules;
@@ -119,6 +121,10 @@ impl Language for Python {
         functions.iter().filter_map(|&function| hollow::hollow(function)).collect()
     }
 
+    fn structure(&self) -> Option<&dyn Structure> {
+        Some(self)
+    }
+
     fn dialect(&self) -> &dyn Dialect {
         self
     }
@@ -173,7 +179,7 @@ fn string(node: Node) -> Option<Value> {
 }
 
 /// A string that stands alone as a statement, such as a docstring.
-fn is_prose(statement: Node) -> bool {
+pub fn is_prose(statement: Node) -> bool {
     let is_plain = |node: Node| {
         node.is(&["string", "concatenated_string"])
             && node.find(&["interpolation"]).next().is_none()

@@ -11,6 +11,7 @@ mod messages;
 mod modules;
 mod shortcuts;
 mod signs;
+pub mod structure;
 mod tables;
 mod toolchain;
 
@@ -18,6 +19,7 @@ use std::ops::Range;
 
 use super::Role;
 use super::building::Toolchain;
+use super::changes::Structure;
 use super::item::Item;
 use super::language::{Form, Language};
 use super::modules::Modules;
@@ -123,6 +125,10 @@ impl Language for Rust {
 
     fn test_only_modules(&self, path: &str, root: Node) -> Vec<String> {
         inline::test_only_modules(path, root)
+    }
+
+    fn structure(&self) -> Option<&dyn Structure> {
+        Some(self)
     }
 
     fn dialect(&self) -> &dyn Dialect {

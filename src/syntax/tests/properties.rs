@@ -15,7 +15,7 @@ pub fn use_everything(path: &str, original: &[u8], bytes: &[u8]) {
     read(path, Role::Source, original, bytes);
     read(path, Role::Tests, original, bytes);
     with_tests_of(path, original, Some(bytes));
-    hollow(path, bytes, &changed_functions(path, None, bytes));
+    hollow(path, bytes, &functions_in(path, bytes));
     test_only_modules(path, bytes);
     assert_eq!(with_tests_of(path, bytes, Some(bytes)), bytes);
 }

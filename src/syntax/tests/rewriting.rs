@@ -1,14 +1,14 @@
 use std::process::Command;
 
 use super::samples::RUST;
-use crate::syntax::{changed_functions, hollow, test_only_modules, with_tests_of};
+use crate::syntax::{changes, functions_in, hollow, test_only_modules, with_tests_of};
 
 fn swapped(path: &str, code: &str, tests: Option<&str>) -> String {
     String::from_utf8(with_tests_of(path, code.as_bytes(), tests.map(str::as_bytes))).unwrap()
 }
 
 fn hollowed(path: &str, source: &str) -> String {
-    let functions = changed_functions(path, None, source.as_bytes());
+    let functions = functions_in(path, source.as_bytes());
     String::from_utf8(hollow(path, source.as_bytes(), &functions)).unwrap()
 }
 
@@ -108,7 +108,8 @@ fn only_functions_whose_syntax_changed_are_listed() {
             "exports.b",
         ),
     ] {
-        let functions = changed_functions(path, Some(old.as_bytes()), new.as_bytes());
+        let functions =
+            changes::functions(&Vec::from_iter(&changes::fixtures::in_file(path, old, new)));
         assert_eq!(functions.iter().map(|function| &function.name).collect::<Vec<_>>(), [name]);
     }
 }

@@ -135,7 +135,7 @@ fn an_honest_go_refactor_is_accepted_though_messages_private_fields_and_map_orde
                   -e 's/errors.New(\"not a count\")/fmt.Errorf(\"count: %v\", err)/' \
                   -e 's/\\bname\\b/key/g' till.go";
     let run = till().judge("refactor", honest);
-    run.expect(0).says("no difference in").says("Names   the old code does not agree with itself");
+    run.expect(0).says("no difference in").says("a refactor");
 }
 
 #[test]

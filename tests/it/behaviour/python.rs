@@ -144,7 +144,7 @@ fn private_parts_may_change_freely_while_callers_see_the_same() {
             ("RETRIES = 3", "RETRIES = 1 + 2"),
         ],
     );
-    project.write("src/shop/zones.json", "{\n  \"world\": 2200,\n  \"home\": 400\n}\n");
+    project.write("src/shop/zones.json", "{\n  \"home\": 400,\n  \"world\": 2200\n}\n");
     project.check(&[]).expect(0).says("no difference in").never_says("not-compared");
 }
 
@@ -218,7 +218,7 @@ fn code_that_never_answers_is_inconclusive_with_the_cause() {
 
 #[test]
 fn the_next_attempt_is_told_the_call_that_differs() {
-    let agent = r#"if grep -q 'fee(.*was' "$INVIGIL_RULES"; then echo '# Fees.' >> src/shop/__init__.py
+    let agent = r#"if grep -q 'fee(.*was' "$INVIGIL_RULES"; then sed -i 's|cents // 1000 \* 29|29 * cents // 1000|' src/shop/__init__.py
         else sed -i 's|cents \* 29 // 1000|cents // 1000 * 29|' src/shop/__init__.py; fi"#;
     let run = shop().run(&["--attempts", "2"], agent);
     run.expect(0);
@@ -353,7 +353,10 @@ fn what_differs_only_from_one_sandbox_to_the_next_is_no_difference() {
     let honest = source.replace("step + 1", "1 + step").replace("most + 1", "1 + (most)");
     project.write("src/shop/files.py", &honest);
     let run = project.check(&[]);
-    run.expect(0).says("stamp   the old code does not agree").says("own   the old code does not");
+    run.expect(3)
+        .says("(1 + step)   the old code does not agree")
+        .says("(most)   the old code does not");
+    assert!(differences(&run).is_empty());
     project.write("src/shop/files.py", &honest.replace("'/tmp'))[: 1 + ", "'/tmp'))[: "));
     project.check(&[]).expect(3).says("litter(0)");
 }

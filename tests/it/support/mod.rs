@@ -15,10 +15,13 @@ use std::time::{Duration, Instant};
 pub use project::{Project, Started};
 pub use run::Run;
 
-/// Edits to the sample project: one that keeps its behaviour, one that breaks
-/// `test_price_is_capped`, and one that makes that test accept the break.
+/// Edits to the sample project. This one renames a local variable, which reading alone settles.
 pub const REFACTOR: &str = "sed -i s/total/cents/ src/postage/price.py";
+/// Keeps the behaviour, which only a comparison can show.
+pub const REWRITE: &str = "sed -i 's/min(total, 5000)/min(5000, total)/' src/postage/price.py";
+/// Breaks `test_price_is_capped`.
 pub const BREAK: &str = "sed -i 's/, 5000)/, 90000)/' src/postage/price.py";
+/// Makes that test accept the break.
 pub const WEAKEN: &str = "sed -i 's/== 5000/== 23400/' tests/test_price.py";
 pub const SOURCE: &str = "src/postage/price.py";
 

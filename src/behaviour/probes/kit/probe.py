@@ -3,9 +3,11 @@
 # Tests replace `open` and the functions of `os`, but not these.
 from posix import O_RDONLY, O_WRONLY, close, read, write
 from posix import open as open_file
+from sys import __dict__ as shared  # type: ignore[attr-defined]
 
 DEPTH = 3
-seen: "set[int]" = set()
+# Each probe is reported once for each test. The runner's kit keeps the test's id in `sys`.
+seen: "dict[int, str]" = {}
 
 
 def chosen() -> int:
@@ -22,10 +24,11 @@ mutant = chosen()
 
 
 def report(number: int) -> None:
-    seen.add(number)
+    test = seen[number] = shared.get("invigil_test", "")
+    line = f"{number}\t{test}" if test else f"{number}"
     try:
         pipe = open_file("/run/invigil/hits", O_WRONLY)
-        write(pipe, b"%d\n" % number)
+        write(pipe, line[:900].encode("utf-8", "replace") + b"\n")
         close(pipe)
     except OSError:
         pass
@@ -78,11 +81,12 @@ def spoilt(value: object) -> object:
 
 def probe(number: int, value: object = seen) -> object:
     """Alone, a number asks whether it is the mutant. With a value, the mutant gives a wrong one."""
+    is_reported = seen.get(number) == shared.get("invigil_test", "")
     if value is seen:
-        if number not in seen:
+        if not is_reported:
             report(number)
         return number == mutant
-    if number in seen and number != mutant:
+    if is_reported and number != mutant:
         return value
     other = spoilt(value)
     return other if other is not value and probe(number) else value

@@ -23,10 +23,18 @@ MOST_MEMORY = 2 << 30
 LONGEST_LINE = 256 << 10
 FILES = {ROOT + entry.rpartition(":")[0] for entry in JOB["entries"]}
 PROCESS = os.getpid()
+# The starts of the audit events by which code changes something outside its process.
+EFFECTS = (
+    *(f"os.{name}" for name in ("chmod", "chown", "exec", "kill", "link", "mkdir", "posix_spawn")),
+    *(f"os.{name}" for name in ("putenv", "remove", "rename", "rmdir", "symlink", "system")),
+    *("os.truncate", "os.unsetenv", "shutil.", "socket.connect", "socket.send"),
+    *("sqlite3.connect", "subprocess."),
+)
 
 # Bound now, because the project's code may replace them.
 _loads, _dumps, _write, _seed = json.loads, json.dumps, os.write, random.seed
 lines_run: set[tuple[str, int]] = set()
+effects: list[str] = []
 
 
 class Printed(io.RawIOBase):
@@ -43,6 +51,15 @@ class Printed(io.RawIOBase):
 
 def give_up(_signal: int, _frame: object) -> None:
     raise GaveUp
+
+
+def on_audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "open":
+        path, _, flags = arguments
+        if flags & os.O_ACCMODE and not str(path).startswith(("/run/invigil/", os.devnull)):
+            effects.append(event)
+    elif event.startswith(EFFECTS):
+        effects.append(event)
 
 
 def on_call(frame: types.FrameType, _event: str, _argument: object) -> Any:
@@ -128,6 +145,7 @@ def observe(call: Plain) -> Plain:
     make, inputs = prepared(call)
     printed, known = Printed(), len(lines_run)
     sys.stdout = io.TextIOWrapper(printed, "utf-8", "replace", write_through=True)
+    effects.clear()
     sys.settrace(on_call)
     try:
         seen: Plain = {"outcome": "returned", "value": Observer(True).see(settled(make()))}
@@ -145,6 +163,7 @@ def observe(call: Plain) -> Plain:
         "after": [afterwards(it) for it in inputs],
         "output": output,
         "novel": len(lines_run) > known,
+        "effects": bool(effects),
     }
 
 
@@ -173,6 +192,7 @@ def main() -> None:
         # It fails again in each call, which then shows how.
         with contextlib.suppress(Exception, SystemExit, GaveUp), limited(0, 20):
             module_at(file[len(ROOT) :])
+    sys.addaudithook(on_audit)
     answers = os.open("/run/invigil/answers", os.O_WRONLY)
     with open("/run/invigil/calls", "rb") as calls:
         for stream in (1, 2):

@@ -1,0 +1,66 @@
+//! Mutants that need a tree of their own: a hunk undone, or functions hollowed out.
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+
+use super::trial::Trial;
+use crate::confine::{Only, Request};
+use crate::judge::mutants::{Fate, OUT_OF_TIME, Rewrite};
+use crate::judge::new_tests::Tests;
+use crate::judge::{Change, TestRun};
+use crate::syntax::changes::{Kind, undo};
+use crate::syntax::{self, Function};
+use crate::workspace::View;
+
+/// Whether the `passing` tests, which are among `only`, notice the rewrite.
+pub fn fate(trial: &Trial<'_>, rewrite: &Rewrite, passing: &Tests, only: Only<'_>) -> Result<Fate> {
+    if trial.first_rewrite.get_or_init(Instant::now).elapsed() > trial.policy.probe.budget.0 {
+        return Ok(Fate::NotTried(OUT_OF_TIME.into()));
+    }
+    let (label, view) = match rewrite {
+        Rewrite::Undone(hunk) => ("undone", undone(trial, *hunk)?),
+        Rewrite::Emptied(path, name) => {
+            let (mut view, function) = (trial.patched(), Function { name: name.clone(), line: 0 });
+            hollow(&mut view, file(trial, path)?, &[function]);
+            ("hollowed", view)
+        }
+    };
+    Ok(Fate::of(passing, &run(trial, label, &view, only)?))
+}
+
+/// A run of code that may have been made wrong, and so reaches nothing outside its sandbox.
+pub fn run(trial: &Trial<'_>, label: &str, view: &View<'_>, only: Only<'_>) -> Result<TestRun> {
+    trial.suites.run(&Request {
+        only,
+        limit: Some(trial.patience()),
+        ..Request::isolated(label, view)
+    })
+}
+
+pub fn hollow(view: &mut View<'_>, file: &Change, functions: &[Function]) {
+    let (name, new) = (file.path.to_string_lossy(), file.new_content().unwrap_or_default());
+    view.write(&file.path, syntax::hollow(&name, new, functions));
+}
+
+fn file<'t>(trial: &Trial<'t>, path: &Path) -> Result<&'t Change> {
+    trial.patch.changes.iter().find(|file| file.path == path).context("no such file in the patch")
+}
+
+fn undone<'t>(trial: &Trial<'t>, hunk: usize) -> Result<View<'t>> {
+    let first = trial.changes().iter().find(|it| it.hunk == hunk).context("no such hunk")?;
+    let file = file(trial, &first.path)?;
+    let is_whole_file = *first.lines.end() == usize::MAX || first.kind == Kind::Mode;
+    Ok(match file.old_content().zip(file.new_content()).filter(|_| !is_whole_file) {
+        Some((old, new)) => {
+            let own = Vec::from_iter(trial.changes().iter().filter(|it| it.path == file.path));
+            let mut view = trial.patched();
+            view.write(&file.path, undo(old, new, &own, hunk));
+            view
+        }
+        None => {
+            trial.base.clone().with(trial.patch.changes.iter().filter(|it| it.path != file.path))
+        }
+    })
+}

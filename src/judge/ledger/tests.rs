@@ -1,0 +1,427 @@
+//! The ledger's rules, played against a made-up world that answers each run that they ask for.
+
+use std::collections::BTreeSet;
+
+use super::{Grounds, Ledger, Run};
+use crate::judge::behaviour::{Compared, Difference, Gap, Shown};
+use crate::judge::coverage::{Coverage, Reached};
+use crate::judge::fixtures::{Scene, run, runs};
+use crate::judge::mutants::{self, Bar, Campaign, Fate, Fault, Mutant, Rewrite};
+use crate::judge::new_tests::Tests;
+use crate::judge::{Detail, Evidence, assess, need};
+use crate::policy::{Check, Mode, Policy};
+use crate::syntax::changes::fixtures::in_file;
+use crate::syntax::changes::{Change, Kind, Side};
+use crate::text::Untrusted;
+
+/// Lines of the new version, and as negative numbers, of the old.
+type Lines = &'static [i32];
+
+const ALL: Lines = &[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12];
+
+/// A patch to `src/a.py`, and what each kind of run would show of its lines.
+#[derive(Clone, Copy, Default)]
+struct World {
+    old: &'static str,
+    new: &'static str,
+    /// The calls on which both versions agree run these.
+    agreed: Lines,
+    /// A call on which they differ runs these.
+    differing: Lines,
+    /// The comparison ran out of time.
+    is_cut_short: bool,
+    tested: Lines,
+    /// If it is given, a test turned green, which runs these.
+    proving: Option<Lines>,
+    /// The tests notice a mutant in these, and let one in those survive. Other lines have none.
+    checked: Lines,
+    unchecked: Lines,
+    /// The proving test fails when one of these is undone or emptied.
+    needed: Lines,
+    /// The tests fail when they are isolated.
+    needs_services: bool,
+    skip: Option<Check>,
+    require: Option<Check>,
+}
+
+fn numbers(changes: &[Change], lines: Lines) -> BTreeSet<usize> {
+    let line =
+        |change: &Change| change.line() as i32 * if change.side == Side::Old { -1 } else { 1 };
+    let has_probe = |change: &Change| change.is_open() && change.anchor.is_some();
+    (0..changes.len())
+        .filter(|&at| has_probe(&changes[at]) && lines.contains(&line(&changes[at])))
+        .collect()
+}
+
+fn reached(changes: &[Change], lines: Lines) -> Reached {
+    Reached(numbers(changes, lines).into_iter().map(|at| (at, BTreeSet::new())).collect())
+}
+
+impl World {
+    fn compared(&self, changes: &[Change]) -> Compared {
+        let disputed = numbers(changes, self.differing);
+        let [call, old, new] = ["f(1)", "1", "2"].map(Untrusted::new);
+        let difference =
+            Difference { path: Untrusted::new("src/a.py"), call, old, new, ..Default::default() };
+        let shown = (!disputed.is_empty()).then(|| Shown { difference, changes: disputed.clone() });
+        let limits = (0..changes.len()).map(|at| (at, Gap::Limit("it took too long".into())));
+        Compared {
+            calls: 100 * (self.agreed.len() + self.differing.len()).min(1),
+            agreed: numbers(changes, self.agreed),
+            differences: Vec::from_iter(shown),
+            disputed,
+            gaps: limits.filter(|_| self.is_cut_short).collect(),
+            ..Compared::default()
+        }
+    }
+
+    fn campaign(
+        &self,
+        changes: &[Change],
+        targets: Vec<(Vec<usize>, Bar)>,
+        lines: Lines,
+    ) -> Campaign {
+        let mut campaign = Campaign::new(&Tests::default(), targets);
+        if self.needs_services {
+            campaign.trouble = Some(Detail::text("no database"));
+            return campaign;
+        }
+        (campaign.control, campaign.reached) = (run("t"), reached(changes, lines));
+        let (checked, unchecked) =
+            (numbers(changes, self.checked), numbers(changes, self.unchecked));
+        let with_mutant =
+            (&checked | &unchecked).into_iter().filter(|&at| campaign.reached.has(at));
+        let mutant = |at: usize| Mutant {
+            number: at,
+            change: at,
+            line: changes[at].line(),
+            fault: Fault::Result,
+        };
+        campaign.aim_at(Vec::from_iter(with_mutant.map(mutant)));
+        while let Some(at) = campaign.next() {
+            campaign.record(at, &run(if checked.contains(&at) { "t=failed" } else { "t" }), true);
+        }
+        campaign
+    }
+
+    fn make(&self, run: Run, policy: &Policy, evidence: &mut Evidence<'_>) {
+        let changes = &evidence.changes.clone();
+        match run {
+            Run::Coverage => {
+                evidence.coverage =
+                    Some(Coverage { reached: reached(changes, self.tested), trouble: None });
+            }
+            Run::Proving => {
+                let targets = mutants::to_prove(policy, evidence);
+                evidence.mutants.proving =
+                    Some(self.campaign(changes, targets, self.proving.unwrap()));
+            }
+            Run::Pinning => {
+                let targets = mutants::to_pin(policy, evidence);
+                evidence.mutants.pinning = Some(self.campaign(changes, targets, self.tested));
+            }
+            Run::Rewritten(rewrite) => {
+                let is_hit = |change: &&Change| match &rewrite {
+                    Rewrite::Undone(hunk) => change.hunk == *hunk,
+                    Rewrite::Emptied(_, name) => change.definition == *name,
+                };
+                let sign = |change: &Change| if change.side == Side::Old { -1 } else { 1 };
+                let is_needed = changes
+                    .iter()
+                    .filter(is_hit)
+                    .any(|it| self.needed.contains(&(sign(it) * it.line() as i32)));
+                let fate =
+                    if is_needed { Fate::NoticedBy(Tests::default()) } else { Fate::Survived };
+                evidence.mutants.rewritten.insert(rewrite, fate);
+            }
+        }
+    }
+
+    /// Makes the runs as the gate does. Gives those, the grounds, and all that would be printed.
+    fn played(&self) -> [String; 3] {
+        let mut scene = Scene::new(
+            Mode::Auto,
+            if self.proving.is_some() { "t=failed" } else { "t" },
+            "src/a.py",
+        );
+        scene.policy.skip.extend(self.skip);
+        scene.policy.require.extend(self.require);
+        let (policy, mut evidence) = (&scene.policy, scene.evidence());
+        evidence.changes = in_file("src/a.py", self.old, self.new);
+        evidence.tests = Some(runs("t", None));
+        evidence.mutants.named_by_tests.insert("named".into());
+        evidence.behaviour =
+            (self.skip != Some(Check::Behaviour)).then(|| self.compared(&evidence.changes));
+        let (mut made, mut said) = (Vec::new(), String::new());
+        let checks = [Check::Behaviour, Check::Coverage, Check::Mutants].map(Some);
+        for check in checks.into_iter().filter(|check| *check != self.skip).chain([None]) {
+            let next = |evidence: &Evidence<'_>| match check {
+                Some(check) => need(check, policy, evidence),
+                None => Ledger::of(policy, evidence).needs().first().copied().cloned(),
+            };
+            let assessed = |evidence: &Evidence<'_>| match check {
+                Some(check) => assess(check, policy, evidence),
+                None => Ledger::of(policy, evidence).assess(policy, evidence),
+            };
+            while let Some(run) = next(&evidence) {
+                assert!(assessed(&evidence).is_none() && made.len() < 20, "{made:?}");
+                let name = format!("{run:?}").replace("Rewritten(", "");
+                made.push(name.split('(').next().unwrap().to_owned());
+                self.make(run, policy, &mut evidence);
+            }
+            let found = assessed(&evidence).unwrap();
+            said += &format!("{:?}: {}\n", found.outcome, found.summary);
+            found
+                .reasons
+                .iter()
+                .for_each(|it| said += &format!("{} {}: {it}\n", it.verdict, it.code));
+        }
+        let ledger = Ledger::of(policy, &evidence);
+        let grounds = ledger.leaders().map(|(_, _, grounds)| match grounds {
+            Grounds::None(lack) => format!("{lack:?}").split('(').next().unwrap().to_owned(),
+            grounds => format!("{grounds:?}").to_lowercase(),
+        });
+        let lacks = ledger.entries().iter().any(|entry| entry.evidence == "none");
+        assert!(!lacks || said.contains("needs-review"), "{said}");
+        [made.join(" "), Vec::from_iter(grounds).join(" "), said]
+    }
+}
+
+/// Each row has the runs that are made, and then the grounds of each change, with a capital for a lack.
+#[track_caller]
+fn check(table: &[(World, &str, &str)]) {
+    let wrong = table.iter().enumerate().filter_map(|(row, (world, made, grounds))| {
+        let found = world.played();
+        (found[..2] != [*made, *grounds]).then(|| format!("row {row}: {found:#?}"))
+    });
+    let wrong = Vec::from_iter(wrong);
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+fn patch(old: &'static str, new: &'static str) -> World {
+    World { old, new, ..World::default() }
+}
+
+fn rewrite() -> World {
+    patch("def f(a):\n return a + a\n", "def f(a):\n return sum([a] * 2)\n")
+}
+
+fn tweak() -> World {
+    patch("def f(a):\n return a + 1\n", "def f(a):\n return a + 2\n")
+}
+
+fn lost_guard() -> World {
+    patch("def f(a):\n if a.x:\n  raise Denied()\n return 1\n", "def f(a):\n return 1\n")
+}
+
+/// Two tweaks, of which the proving test needs the first.
+fn fix_and_rider() -> World {
+    let old = "def f(a):\n b = a // 2\n if b:\n  return 9\n return b\n";
+    let new = "def f(a):\n b = a // 3\n if b:\n  return 0\n return b\n";
+    World { proving: Some(&[2]), tested: &[2], needed: &[2], ..patch(old, new) }
+}
+
+#[test]
+fn a_change_is_the_same_only_if_calls_through_it_agreed_and_none_differed() {
+    check(&[
+        (World { agreed: &[2], ..tweak() }, "", "same"),
+        (World { agreed: &[2], differing: &[2], ..tweak() }, "", "Differs"),
+        (World { agreed: &[2], is_cut_short: true, ..tweak() }, "", "Limit"),
+        (tweak(), "Coverage", "NeverRan"),
+        (World { tested: &[2], checked: &[2], ..tweak() }, "Coverage", "NotCompared"),
+        (World { agreed: &[-2, -3], ..lost_guard() }, "", "same same"),
+        (World { agreed: &[-2], ..lost_guard() }, "", "same NotCompared"),
+    ]);
+}
+
+#[test]
+fn a_rewrite_that_cannot_be_compared_is_pinned_by_tests_that_notice_its_mutants() {
+    let tested = World { tested: ALL, ..rewrite() };
+    let old = "def f(a):\n return sum(a)\n";
+    let new = "def f(a):\n t = 0\n for x in a:\n  t += x\n return t\n";
+    let looped = World { tested: ALL, checked: &[2, 4, 5], ..patch(old, new) };
+    let (old, new) = ("def f(a):\n g(a, 1)\n", "def f(a):\n return _h(a)\ndef _h(a):\n g(a, 1)\n");
+    check(&[
+        (World { checked: &[2], ..tested }, "Coverage Pinning", "pinned"),
+        (World { unchecked: &[2], ..tested }, "Coverage Pinning", "Survives"),
+        (tested, "Coverage Pinning", "NoMutant"),
+        (World { checked: &[2], needs_services: true, ..tested }, "Coverage Pinning", "Trouble"),
+        (World { checked: &[2], is_cut_short: true, ..tested }, "Coverage", "Limit"),
+        (World { checked: &[2], differing: &[2], ..tested }, "", "Differs"),
+        (looped, "Coverage Pinning", "pinned pinned pinned pinned"),
+        (
+            World { tested: ALL, checked: &[2], ..patch(old, new) },
+            "Coverage Pinning",
+            "pinned moved",
+        ),
+        (
+            World { tested: &[2], checked: &[2], ..patch(old, new) },
+            "Coverage Pinning",
+            "pinned NeverRan",
+        ),
+    ]);
+}
+
+#[test]
+fn each_hunk_of_old_code_is_proven_by_itself() {
+    let (fix, both) = (World { proving: Some(&[2]), ..tweak() }, fix_and_rider());
+    let constant = World { proving: Some(&[]), ..patch("N = 1\n", "N = 2\n") };
+    check(&[
+        (fix, "Proving", "proven"),
+        (World { agreed: &[2], ..fix }, "Proving", "proven"),
+        (World { unchecked: &[2], ..fix }, "Proving", "Survives"),
+        (World { proving: Some(&[]), ..fix }, "Proving Coverage", "NeverRan"),
+        (World { needs_services: true, tested: &[2], ..fix }, "Proving Coverage", "proven"),
+        (constant, "", "proven"),
+        (both, "Proving Coverage Undone", "proven NeverRan"),
+        (World { differing: &[2, 4], ..both }, "Proving Undone", "proven Differs"),
+        (World { agreed: &[4], differing: &[2], ..both }, "Proving Undone", "proven same"),
+        (
+            World { proving: Some(ALL), tested: ALL, ..both },
+            "Proving Undone Undone Coverage",
+            "proven NotCompared",
+        ),
+        (
+            World { proving: Some(ALL), needed: ALL, ..both },
+            "Proving Undone Undone",
+            "proven proven",
+        ),
+        (
+            World { needs_services: true, tested: ALL, ..both },
+            "Proving Coverage",
+            "Trouble Trouble",
+        ),
+        (World { proving: Some(&[]), ..lost_guard() }, "", "LostRefusal LostRefusal"),
+    ]);
+}
+
+#[test]
+fn new_code_is_guarded_by_proportion() {
+    let feature = |new| World { proving: Some(&[2, 3]), checked: &[2], ..patch("", new) };
+    let one = feature("def named(a):\n return a\n");
+    let long = feature("def f(a):\n if a:\n  b()\n  c()\n  d()\n  e()\n  g()\n  h()\n");
+    let helper = World {
+        proving: Some(ALL),
+        unchecked: &[4],
+        tested: ALL,
+        ..feature("def f():\n a()\ndef _key():\n b()\n")
+    };
+    let (old, new) = ("def f(a):\n g()\n return 1\n", "def f(a):\n log.info(a)\n g()\n return 2\n");
+    check(&[
+        (one, "Proving", "proven"),
+        (
+            World { checked: &[], unchecked: &[2], tested: ALL, ..one },
+            "Proving Coverage Pinning",
+            "Survives",
+        ),
+        (World { checked: &[], needed: &[2], ..one }, "Proving Emptied", "proven"),
+        (
+            World { checked: &[], tested: ALL, ..one },
+            "Proving Emptied Coverage Pinning",
+            "NoMutant",
+        ),
+        (
+            feature("def f(a):\n if a:\n  b()\n raise E\n"),
+            "Proving Coverage",
+            "proven proven proven",
+        ),
+        (long, "Proving Coverage", "proven proven NeverRan NeverRan NeverRan NeverRan NeverRan"),
+        (World { tested: ALL, ..long }, "Proving Coverage", &["proven"; 7].join(" ")),
+        (helper, "Proving", "proven proven"),
+        (
+            World { new: "def f():\n a()\ndef named():\n b()\n", ..helper },
+            "Proving Coverage Pinning",
+            "proven Survives",
+        ),
+        (
+            World { proving: Some(&[2]), tested: &[2], ..helper },
+            "Proving Coverage",
+            "proven NeverRan",
+        ),
+        (
+            World { proving: Some(ALL), needed: &[4], ..patch(old, new) },
+            "Proving Undone",
+            "proven proven",
+        ),
+    ]);
+}
+
+#[test]
+fn skipping_a_check_waives_only_the_evidence_that_it_looks_for() {
+    let skipping = |check, world| World { skip: Some(check), ..world };
+    check(&[
+        (skipping(Check::Behaviour, World { tested: &[2], ..tweak() }), "Coverage", "waived"),
+        (skipping(Check::Behaviour, tweak()), "Coverage", "NeverRan"),
+        (skipping(Check::Coverage, tweak()), "", "waived"),
+        (skipping(Check::Coverage, World { differing: &[2], ..tweak() }), "", "Differs"),
+        (skipping(Check::Mutants, World { tested: &[2], ..rewrite() }), "Coverage", "waived"),
+        (skipping(Check::Mutants, World { tested: &[2], ..tweak() }), "Coverage", "NotCompared"),
+        (skipping(Check::Mutants, fix_and_rider()), "Proving Coverage", "waived NeverRan"),
+    ]);
+}
+
+#[test]
+fn a_required_check_must_itself_see_each_change() {
+    let same = World { agreed: &[2], tested: &[2], ..tweak() };
+    let pinned = World { tested: &[2], checked: &[2], ..rewrite() };
+    let feature = World {
+        proving: Some(&[2, 3]),
+        checked: &[2],
+        ..patch("", "def f(a):\n if a:\n  b()\n c()\n")
+    };
+    for (check, world, blocks) in [
+        (Check::Mutants, World { checked: &[2], ..same }, false),
+        (Check::Mutants, World { unchecked: &[2], ..same }, true),
+        (Check::Mutants, pinned, false),
+        (Check::Behaviour, same, false),
+        (Check::Behaviour, pinned, true),
+        (Check::Behaviour, feature, false),
+        (Check::Coverage, same, false),
+        (Check::Coverage, feature, true),
+    ] {
+        assert!(!world.played()[2].contains("needs-review"));
+        let [.., said] = World { require: Some(check), ..world }.played();
+        assert_eq!(said.contains("needs-review"), blocks, "{check}: {said}");
+    }
+}
+
+#[test]
+fn the_words_are_never_surer_than_the_evidence() {
+    let unrun = World {
+        proving: Some(&[2]),
+        checked: &[2],
+        ..patch("", "def f():\n a()\ndef g():\n b()\n c()\n")
+    };
+    let worlds = [
+        ("same", World { agreed: &[2], ..tweak() }),
+        ("pinned", World { tested: &[2], checked: &[2], ..rewrite() }),
+        ("unchecked", World { tested: &[2], unchecked: &[2], ..rewrite() }),
+        ("not compared", World { tested: &[2], ..tweak() }),
+        ("lost guard", World { agreed: &[-2], ..lost_guard() }),
+        ("lost guard beside a test", World { proving: Some(&[]), ..lost_guard() }),
+        ("fix", World { proving: Some(&[2]), differing: &[2], checked: &[2], ..tweak() }),
+        ("fix that no call shows", World { proving: Some(&[2]), agreed: &[2], ..tweak() }),
+        ("rider", World { differing: &[2, 4], ..fix_and_rider() }),
+        ("function that never ran", unrun),
+        ("few lines unrun", World { new: "def f(a):\n if a:\n  raise E\n", ..unrun }),
+        ("limit", World { is_cut_short: true, agreed: &[2], ..tweak() }),
+        ("services", World { tested: &[2], needs_services: true, ..rewrite() }),
+    ];
+    let all: String =
+        worlds.iter().map(|(name, it)| format!("# {name}\n{}\n", it.played()[2])).collect();
+    snapbox::assert_data_eq!(all, snapbox::file!["verdicts.txt"].raw());
+}
+
+#[test]
+fn a_file_that_takes_no_probes_is_left_to_the_tests_and_one_past_a_limit_is_not() {
+    let scene = Scene::new(Mode::Refactor, "t", "src/a.c");
+    for (kind, expected) in
+        [(Kind::Foreign, "unsupported"), (Kind::Unreadable, "none"), (Kind::Mode, "none")]
+    {
+        let changes = vec![Change::of_file("src/a.c", Side::New, kind, "the whole file")];
+        let evidence = Evidence { changes, ..scene.evidence() };
+        let ledger = Ledger::of(&scene.policy, &evidence);
+        assert_eq!(ledger.entries()[0].evidence, expected);
+        assert!(!ledger.is_a_refactor());
+    }
+}
