@@ -62,3 +62,4 @@ mod support;
 mod tampering;
 mod terminal;
 mod toolchains;
+mod verdicts;
