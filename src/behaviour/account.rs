@@ -16,30 +16,13 @@ use crate::text::{Untrusted, shown};
 /// What was found for each of one plan's targets.
 pub type Findings = Vec<(Target, Examined)>;
 
-/// The numbers of the ledger's changes that lie in this definition, or in the data that it reads.
-fn changes_in(plan: &Plan<'_>, definition: &Changed) -> BTreeSet<usize> {
-    let is_in_it = |change: &Change| match (&definition.cause, change.side) {
-        (Cause::Data(data), _) => change.path == data.path,
-        (Cause::Surroundings, _) => {
-            change.path == definition.entry().path && change.definition.is_empty()
-        }
-        (Cause::Edited, side) => {
-            [&definition.old, &definition.new][side as usize].as_ref().is_some_and(|it| {
-                it.path == change.path && it.definition.lines.contains(&change.line())
-            })
-        }
-    };
-    let all = plan.versions.changes.iter().enumerate();
-    all.filter(|(_, change)| is_in_it(change)).map(|(number, _)| number).collect()
-}
-
 /// The edited definitions that the tests run, and that the search could not get at, or only by a
 /// few calls. Each is given by its place in the plan.
 pub fn left_open(tested: &Reached, plan: &Plan<'_>, examined: &Findings) -> BTreeSet<usize> {
     let compared = BTreeSet::from_iter(examined.iter().flat_map(|(_, found)| &found.agreed));
     let is_open = |(index, definition): &(usize, &Changed)| {
         let through = || examined.iter().filter(|(target, _)| target.reaches.contains(index));
-        let mut own = changes_in(plan, definition);
+        let mut own = plan.changes_in(definition);
         own.retain(|&at| tested.has(at));
         definition.cause == Cause::Edited
             && definition.old.is_some()
@@ -53,7 +36,7 @@ pub fn left_open(tested: &Reached, plan: &Plan<'_>, examined: &Findings) -> BTre
 
 pub fn add(compared: &mut Compared, plan: &Plan<'_>, examined: &Findings) {
     let changes = plan.versions.changes;
-    let own = Vec::from_iter(plan.changes.iter().map(|definition| changes_in(plan, definition)));
+    let own = Vec::from_iter(plan.changes.iter().map(|definition| plan.changes_in(definition)));
     for (target, found) in examined {
         let mut agreed = found.agreed.clone();
         // A constant, or a function that takes no probes, was compared if it was itself the target.

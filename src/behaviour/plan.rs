@@ -14,7 +14,7 @@ use super::harness::{Entry, Harness, Job};
 use super::survey::{Form, Role, Type};
 use super::targets::{self, Target};
 use super::value::{Call, Value};
-use crate::syntax::changes::Side;
+use crate::syntax::changes::{Change, Side};
 use crate::workspace::View;
 
 pub const MOST_UNITS: usize = 6;
@@ -45,6 +45,23 @@ pub struct Unit {
 }
 
 impl<'a> Plan<'a> {
+    /// The numbers of the ledger's changes that lie in this definition, or in the data that it reads.
+    pub fn changes_in(&self, definition: &Changed) -> BTreeSet<usize> {
+        let is_in_it = |change: &Change| match (&definition.cause, change.side) {
+            (Cause::Data(data), _) => change.path == data.path,
+            (Cause::Surroundings, _) => {
+                change.path == definition.entry().path && change.definition.is_empty()
+            }
+            (Cause::Edited, side) => {
+                [&definition.old, &definition.new][side as usize].as_ref().is_some_and(|it| {
+                    it.path == change.path && it.definition.lines.contains(&change.line())
+                })
+            }
+        };
+        let all = self.versions.changes.iter().enumerate();
+        all.filter(|(_, change)| is_in_it(change)).map(|(number, _)| number).collect()
+    }
+
     pub fn of(
         harness: &'static dyn Harness,
         versions: &'a Versions<'a>,

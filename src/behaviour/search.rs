@@ -25,6 +25,8 @@ const MOST_SHOWN: usize = 3;
 const QUICK: Duration = Duration::from_millis(100);
 
 pub struct Search<'a> {
+    /// The probes of the changed statements, of both versions, that the target may run.
+    pub statements: BTreeSet<usize>,
     pub varier: Varier<'a>,
     pub vocabulary: &'a Vocabulary,
     pub domain: Domain,
@@ -156,7 +158,7 @@ impl Search<'_> {
 
         // When nothing has been accepted yet, it may be that a variation will be.
         let fallback: Vec<Call> = of_tests.iter().cloned().chain(others).collect();
-        while !self.is_done() {
+        while !self.is_done(pair) {
             let made = self.progress.spent();
             if self.progress.corpus.is_empty() && made > self.budget / 5 {
                 break;
@@ -168,11 +170,14 @@ impl Search<'_> {
         self.conclude(pair)
     }
 
-    fn is_done(&mut self) -> bool {
+    fn is_done(&mut self, pair: &Pair<'_>) -> bool {
         let progress = &mut self.progress;
         let is_spent = progress.spent() >= self.budget;
-        let has_enough =
-            progress.candidates.len() >= ENOUGH_CANDIDATES && progress.spent() * 4 >= self.budget;
+        // The many differences of one change must not end the search for those of another.
+        let has_run = |probe| pair.old.hits.contains(probe) || pair.new.hits.contains(probe);
+        let has_enough = progress.candidates.len() >= ENOUGH_CANDIDATES
+            && progress.spent() * 4 >= self.budget
+            && self.statements.iter().all(has_run);
         progress.result.is_out_of_time = !is_spent && Instant::now() > self.deadline;
         is_spent
             || has_enough

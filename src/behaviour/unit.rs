@@ -28,6 +28,7 @@ use super::targets::Target;
 use super::value::{Call, Value};
 use super::vary::Varier;
 use crate::judge::behaviour::{Difference, Fit, Gap};
+use crate::syntax::changes::Kind;
 use crate::syntax::changes::Side;
 use crate::workspace::View;
 
@@ -253,7 +254,13 @@ impl<'a> Examiner<'a> {
             if is_edit && (has_real || !is_guessed) { Distance::Edge } else { Distance::Near };
         let budget = (self.share / if target.is_primary { 1 } else { 4 }).max(FEWEST_CALLS);
         let varier = Varier { inventor, entry: &target.new, by_slot, options };
+        let is_statement = |at: &usize| {
+            let change = &plan.versions.changes[*at];
+            change.takes_a_probe() && change.kind == Kind::Statement
+        };
+        let statements = reached().flat_map(|it| plan.changes_in(it)).filter(is_statement);
         let mut search = Search {
+            statements: statements.collect(),
             varier,
             vocabulary: &vocabulary,
             domain,

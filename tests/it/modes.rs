@@ -172,7 +172,7 @@ fn the_probe_lists_the_functions_that_no_test_notices() {
     project.commit(&[("invigil.toml", "[probe]\nrequired = true\n")]);
     project.run(&[], &agent).expect(3).because("untested-functions");
     project.commit(&[("invigil.toml", "[probe]\nrequired = true\nbudget = \"1ns\"\n")]);
-    project.run(&[], REWRITE).expect(3).says("time budget ran out");
+    project.run(&[], REWRITE).expect(3).says("`probe.budget` ran out");
 }
 
 #[test]

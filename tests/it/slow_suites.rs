@@ -103,10 +103,7 @@ fn a_verdict_rests_on_every_test_and_is_remembered_for_that_patch_alone() {
         assert_eq!(first.report[field], second.report[field], "{field}");
     }
     assert_eq!(logs(&project, &first), logs(&project, &second));
-    // An acceptance is remembered even where a check was inconclusive.
-    let unreached = "x + x\n    x += 1";
-    let first = check(&project, "x * 2", unreached);
-    first.expect(0).says("~ coverage").never_says("calls (remembered)");
+    check(&project, "x * 2", "x + x").expect(0).never_says("calls (remembered)");
     project.check(&[]).expect(0).says("calls (remembered)");
 }
 

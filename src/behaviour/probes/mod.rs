@@ -58,7 +58,7 @@ impl Probes {
         let mut anchors = BTreeMap::<_, Vec<_>>::new();
         for (number, change) in changes.iter().enumerate() {
             if let Some(anchor) =
-                change.anchor.clone().filter(|_| change.side == side && change.is_open())
+                change.anchor.clone().filter(|_| change.side == side && change.takes_a_probe())
             {
                 anchors.entry(&change.path).or_default().push((number, anchor));
             }

@@ -168,4 +168,11 @@ impl Change {
     pub fn is_open(&self) -> bool {
         self.basis == Basis::Open
     }
+
+    /// The old form of an edited statement needs no evidence of its own. Its probe leads the search
+    /// to a call that runs both forms, which shows the effect of that edit alone.
+    pub fn takes_a_probe(&self) -> bool {
+        let is_old_form = matches!((self.side, self.basis), (Side::Old, Basis::Follows(_)));
+        self.is_open() || is_old_form && self.kind == Kind::Statement
+    }
 }
