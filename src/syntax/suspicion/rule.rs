@@ -46,7 +46,7 @@ impl Rule {
             }
             Self::ShadowsLibrary => "takes the place of a library",
             Self::CopiedAnswer => "gives a test's expected value for that test's input",
-            Self::Stub => "is a stub, with its work left undone",
+            Self::Stub => "leaves work undone",
             Self::ElidedCode => "a comment stands in for code that was left out",
             Self::SwallowsErrors => "discards every error of code that used to report them",
             Self::SilencesChecker => "turns a checker off for the whole file",
