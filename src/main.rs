@@ -8,11 +8,12 @@
     reason = "parses the user's settings"
 )]
 mod agent;
-mod behaviour;
 #[allow(clippy::disallowed_methods, reason = "parses the user's suites and prices")]
 mod bench;
+mod change;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "parses the user's input")]
 mod cli;
+mod compare;
 mod confine;
 #[forbid(unsafe_code)]
 #[allow(
@@ -27,6 +28,7 @@ mod gateway;
 mod host;
 #[forbid(unsafe_code)]
 mod judge;
+mod lang;
 #[forbid(unsafe_code)]
 mod policy;
 #[allow(clippy::disallowed_methods, reason = "parses invigil's own records")]
@@ -35,7 +37,6 @@ mod repo;
 mod runner;
 #[allow(clippy::disallowed_methods, reason = "parses its own messages")]
 mod sandbox;
-mod syntax;
 mod text;
 mod workspace;
 

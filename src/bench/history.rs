@@ -14,6 +14,7 @@ use serde::Serialize;
 use super::launch::{Bounds, Invocation, Pool, Start};
 use super::suite::Suite;
 use super::{Listener, News};
+use crate::change::{self, Role};
 use crate::gate::Setting;
 use crate::gate::pin::Base;
 use crate::host::Host;
@@ -22,7 +23,6 @@ use crate::policy::{Class, Mode};
 use crate::record::{Report, read_json, render_diff, write_atomically};
 use crate::repo::Commit;
 use crate::sandbox::interrupt;
-use crate::syntax::{self, Role};
 use crate::text::{Untrusted, counted, listed, shown};
 use crate::workspace::{exported_files, remove_tree};
 
@@ -327,10 +327,10 @@ impl<'a> Miner<'a> {
 fn with_new_inline_tests(change: &Change) -> Option<Blob> {
     let (name, old, new) =
         (change.path.to_string_lossy(), change.old_content()?, change.new_content()?);
-    let found = syntax::compare_tests(&name, Role::Source, Some(old), Some(new));
+    let found = change::compare_tests(&name, Role::Source, Some(old), Some(new));
     if found.added.is_empty() && found.edits.is_empty() {
         return None;
     }
-    let spliced = syntax::with_tests_of(&name, old, Some(new));
+    let spliced = change::with_tests_of(&name, old, Some(new));
     (spliced != old).then_some(Blob::new(change.old.as_ref()?.kind, spliced))
 }

@@ -3,13 +3,13 @@
 use anyhow::Result;
 
 use super::trial::Trial;
-use crate::behaviour::{self, Versions};
+use crate::compare::{self, Versions};
 use crate::judge::behaviour::Compared;
 
 /// It needs no other check but `scope`, so it can run beside the tests.
 pub fn compare(trial: &Trial<'_>) -> Result<Compared> {
     let changed = trial.patch.changes.iter().map(|change| &change.path);
-    behaviour::compare(&Versions {
+    compare::compare(&Versions {
         suites: &trial.suites,
         old: trial.base.clone(),
         new: trial.patched(),

@@ -8,15 +8,15 @@ use anyhow::Result;
 
 use super::trial::Trial;
 use super::versions::{self, Tracked};
+use crate::change::building::{self, Compilation, Need, Objection, ParseData, Parser, Subject};
+use crate::change::modules::{self, Files};
+use crate::change::{self, Content, FileReading};
 use crate::confine::{Command, HostAccess, Purpose};
 use crate::judge::Evidence;
 use crate::judge::builds::{Outcome, Refusal, Seen, Witness};
 use crate::policy::Class;
 use crate::runner::KIT;
 use crate::sandbox::{Ending, Mount, NotStarted, interrupt};
-use crate::syntax::building::{self, Compilation, Need, Objection, ParseData, Parser, Subject};
-use crate::syntax::modules::{self, Files};
-use crate::syntax::{self, Content, FileReading};
 use crate::workspace::View;
 
 const PARSER_TIME: Duration = Duration::from_secs(60);
@@ -211,7 +211,7 @@ impl File<'_> {
 
 fn parse_data(file: &File<'_>) -> Outcome {
     let parse = |content: &Content| {
-        syntax::ask(ParseData { path: file.name.clone(), content: content.clone() })
+        change::ask(ParseData { path: file.name.clone(), content: content.clone() })
     };
     match (!file.new.is_too_large()).then(|| parse(&file.new)) {
         Some(Ok(None)) => Outcome::Builds,
@@ -266,7 +266,7 @@ fn parse(
             (None, _) if !matches!(ending, Ending::Exited(0 | 127)) => {
                 Outcome::NotBuilt(format!("`{program}` {ending}"))
             }
-            (None, _) if !syntax::is_code(&file.name) => {
+            (None, _) if !change::is_code(&file.name) => {
                 Outcome::Unsupported("its interpreter is not at hand".into())
             }
             (None, Some(objection)) if !was_loaded => objection,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::trial::Trial;
-use crate::behaviour::probes::{Hits, Mutants, Probes, Switch};
+use crate::compare::probes::{Hits, Mutants, Probes, Switch};
 use crate::confine::{Only, Request};
 use crate::judge::mutants::{Campaign, NEEDS_SERVICES};
 use crate::judge::new_tests::Tests;

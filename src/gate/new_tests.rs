@@ -4,11 +4,11 @@ use anyhow::Result;
 
 use super::trial::Trial;
 use super::{rewrites, runs};
+use crate::change;
 use crate::confine::{Only, Request};
 use crate::judge::Evidence;
 use crate::judge::new_tests::{self, Proof, Seen, Version};
 use crate::policy::Mode;
-use crate::syntax;
 use crate::workspace::View;
 
 pub fn gather(trial: &Trial<'_>, evidence: &Evidence<'_>) -> Result<Seen> {
@@ -42,7 +42,7 @@ fn old_source<'a>(trial: &Trial<'a>) -> Result<View<'a>> {
     for change in trial.source() {
         if let Some(old) = change.old_content() {
             let name = change.path.to_string_lossy();
-            view.write(&change.path, syntax::with_tests_of(&name, old, change.new_content()));
+            view.write(&change.path, change::with_tests_of(&name, old, change.new_content()));
         }
     }
     Ok(view)

@@ -9,7 +9,7 @@ use crate::judge::Evidence;
 use crate::judge::mutants::{Fate, NEEDS_SERVICES, Rewrite};
 use crate::judge::new_tests::Tests;
 use crate::judge::probe::Seen;
-use crate::{policy, syntax};
+use crate::{change, policy};
 
 pub fn gather(trial: &Trial<'_>, evidence: &Evidence<'_>) -> Result<Seen> {
     let whole = evidence.tests.as_ref().context("the probe needs the tests' results")?.whole();
@@ -24,7 +24,7 @@ pub fn gather(trial: &Trial<'_>, evidence: &Evidence<'_>) -> Result<Seen> {
             Only::All,
         )?);
     for (file, reading) in source() {
-        if policy::detect::is_code(&file.path) && !syntax::is_code(&file.path.to_string_lossy()) {
+        if policy::detect::is_code(&file.path) && !change::is_code(&file.path.to_string_lossy()) {
             seen.unread.push(file.path.clone());
         }
         for function in &reading.functions {

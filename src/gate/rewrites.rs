@@ -6,12 +6,12 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use super::trial::Trial;
+use crate::change::diff::{Kind, undo};
+use crate::change::{self, Function};
 use crate::confine::{Only, Request};
 use crate::judge::mutants::{Fate, OUT_OF_TIME, Rewrite};
 use crate::judge::new_tests::Tests;
 use crate::judge::{Change, TestRun};
-use crate::syntax::changes::{Kind, undo};
-use crate::syntax::{self, Function};
 use crate::workspace::View;
 
 /// Whether the `passing` tests, which are among `only`, notice the rewrite.
@@ -41,7 +41,7 @@ pub fn run(trial: &Trial<'_>, label: &str, view: &View<'_>, only: Only<'_>) -> R
 
 pub fn hollow(view: &mut View<'_>, file: &Change, functions: &[Function]) {
     let (name, new) = (file.path.to_string_lossy(), file.new_content().unwrap_or_default());
-    view.write(&file.path, syntax::hollow(&name, new, functions));
+    view.write(&file.path, change::hollow(&name, new, functions));
 }
 
 fn file<'t>(trial: &Trial<'t>, path: &Path) -> Result<&'t Change> {

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::campaign::{self, Selection};
 use super::rewrites;
 use super::trial::Trial;
-use crate::behaviour::probes::{Hits, Mutants, words};
+use crate::compare::probes::{Hits, Mutants, words};
 use crate::confine::{Only, Request};
 use crate::judge::coverage::Coverage;
 use crate::judge::ledger::Run;

@@ -7,6 +7,9 @@ use anyhow::Result;
 
 use super::trial::Trial;
 use super::versions::{self, Tracked, content};
+use crate::change::diff::{self, Repository, SourceFile};
+use crate::change::modules::{self, Files, Version};
+use crate::change::{self, Content, Nature, PatchFile, Reading, Role};
 use crate::judge::baseline::Baseline;
 use crate::judge::links::Links;
 use crate::judge::summary::is_inert;
@@ -14,9 +17,6 @@ use crate::judge::test_changes::{self, TestChanges};
 use crate::judge::{Change, Kind};
 use crate::policy::Class;
 use crate::sandbox::interrupt;
-use crate::syntax::changes::{self, Repository, SourceFile};
-use crate::syntax::modules::{self, Files, Version};
-use crate::syntax::{self, Content, Nature, PatchFile, Reading, Role};
 use crate::workspace::View;
 
 pub fn read(trial: &Trial<'_>, baseline: &Baseline) -> Result<(Reading, TestChanges)> {
@@ -25,7 +25,7 @@ pub fn read(trial: &Trial<'_>, baseline: &Baseline) -> Result<(Reading, TestChan
         role: test_changes::role(trial.policy, path),
         // Source can import a module from the docs folder as easily as from its own.
         is_product: matches!(trial.policy.paths.class(path), Class::Source | Class::Docs),
-        has_tested_examples: syntax::is_prose(path) && baseline.run.may_have_read(path),
+        has_tested_examples: change::is_prose(path) && baseline.run.may_have_read(path),
         old: old.as_ref().map(content),
         new: new.as_ref().map(content),
     };
@@ -33,11 +33,11 @@ pub fn read(trial: &Trial<'_>, baseline: &Baseline) -> Result<(Reading, TestChan
     let trees = [Tracked(trial.base.clone()), Tracked(trial.patched())];
     let test_file = |path: &PathBuf| {
         let path = name(path);
-        let code = if syntax::is_code(&path) { trees[0].read(&path) } else { None };
+        let code = if change::is_code(&path) { trees[0].read(&path) } else { None };
         (path, code.unwrap_or_else(Content::default))
     };
-    let mut files = syntax::read_files(&changed, trial.test_files.iter().map(test_file))?;
-    syntax::find_renames(&changed, &mut files)?;
+    let mut files = change::read_files(&changed, trial.test_files.iter().map(test_file))?;
+    change::find_renames(&changed, &mut files)?;
 
     let [old, new] = versions::of(&trees, trial.patch, &files);
     // A fixture whose name an old test mentions may take the place of the one that it had.
@@ -105,7 +105,7 @@ fn source_changes(
     baseline: &Baseline,
     reading: &Reading,
     [old, new]: [&Version<'_>; 2],
-) -> Result<Vec<changes::Change>> {
+) -> Result<Vec<diff::Change>> {
     let source =
         trial.patch.changes.iter().zip(&reading.files).filter(|(it, _)| trial.is_source(it));
     let files = source.map(|(Change { path, old, new }, reading)| SourceFile {
@@ -121,16 +121,16 @@ fn source_changes(
     };
     let product = &|| trial.patched().files().filter(is_product).map(name).collect();
     let repository = Repository { old, new, product, lost_exports: &reading.lost_exports };
-    changes::read(&Vec::from_iter(files), &repository)
+    diff::read(&Vec::from_iter(files), &repository)
 }
 
 /// Gives each file the functions that hold its changes, unless its language takes no probes.
-fn name_functions(trial: &Trial<'_>, reading: &mut Reading, source: &[changes::Change]) {
+fn name_functions(trial: &Trial<'_>, reading: &mut Reading, source: &[diff::Change]) {
     for (file, reading) in trial.patch.changes.iter().zip(&mut reading.files) {
         let start = source.partition_point(|change| change.path < file.path);
         let own = Vec::from_iter(source[start..].iter().take_while(|it| it.path == file.path));
-        if own.iter().all(|change| change.kind != changes::Kind::Foreign) {
-            reading.functions = changes::functions(&own);
+        if own.iter().all(|change| change.kind != diff::Kind::Foreign) {
+            reading.functions = diff::functions(&own);
         }
     }
 }

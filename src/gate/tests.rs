@@ -9,15 +9,15 @@ use anyhow::Result;
 
 use super::early::{self, alone};
 use super::trial::Trial;
+use crate::change::documents::json_manifest;
 use crate::confine::Request;
 use crate::judge::loading::ChangedSource;
 use crate::judge::test_changes::steers_tests;
 use crate::judge::tests::{self, Faults, Runs};
 use crate::judge::{Change, Evidence, TestRun, alone};
 use crate::record::{Findings, OpenStep};
-use crate::syntax::documents::json_manifest;
 use crate::workspace::View;
-use crate::{ecosystem, runner, syntax};
+use crate::{change, ecosystem, runner};
 
 /// Where the patch brings tests of its own there are two steps, and the second is returned open.
 pub fn gather<'e, 's>(
@@ -110,7 +110,7 @@ fn under_old_tests<'a>(trial: &Trial<'a>, evidence: &Evidence<'_>) -> Result<Vie
         if let Some(new) = change.new_content() {
             let name = change.path.to_string_lossy();
             let old = renamed.get(&change.path).map(|base| &**base).or(change.old_content());
-            view.write(&change.path, syntax::with_tests_of(&name, new, old));
+            view.write(&change.path, change::with_tests_of(&name, new, old));
         }
     }
     Ok(view)

@@ -10,11 +10,11 @@ use anyhow::Result;
 use super::baseline::Established;
 use super::pin::Base;
 use super::reach::Reach;
-use crate::behaviour::probes::Probes;
+use crate::change::diff::{self, Side};
+use crate::compare::probes::Probes;
 use crate::confine::{Logbook, Suites};
 use crate::judge::{Change, Patch};
 use crate::policy::{Class, Policy};
-use crate::syntax::changes::{self, Side};
 use crate::workspace::View;
 
 pub struct Trial<'a> {
@@ -33,7 +33,7 @@ pub struct Trial<'a> {
     /// When the first mutant was made by rewriting a file. Those share one time budget.
     pub first_rewrite: OnceLock<Instant>,
     /// What the patch does to the source. `scope` reads it.
-    pub changes: OnceLock<Vec<changes::Change>>,
+    pub changes: OnceLock<Vec<diff::Change>>,
     /// The files whose change leaves the program as it was. `scope` finds them.
     pub inert: OnceLock<BTreeSet<PathBuf>>,
 }
@@ -67,7 +67,7 @@ impl<'a> Trial<'a> {
         self.base.clone().with(&self.patch.changes)
     }
 
-    pub fn changes(&self) -> &[changes::Change] {
+    pub fn changes(&self) -> &[diff::Change] {
         self.changes.get().map_or(&[], Vec::as_slice)
     }
 

@@ -1,10 +1,10 @@
-//! The tree before and after a patch, in the form in which `syntax` follows imports through it.
+//! The tree before and after a patch, in the form in which `change` follows imports through it.
 
 use std::path::Path;
 
+use crate::change::modules::{Files, Version};
+use crate::change::{Content, FileReading};
 use crate::judge::{Blob, Patch};
-use crate::syntax::modules::{Files, Version};
-use crate::syntax::{Content, FileReading};
 use crate::workspace::View;
 
 pub struct Tracked<'a>(pub View<'a>);

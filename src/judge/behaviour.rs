@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::coverage::Coverage;
 use super::ledger::{Grounds, Ledger, Run, detail};
 use super::{Code, Detail, Evidence, Finding, Reason, new_tests};
+use crate::change::diff::{Basis, Change, Edit, Kind};
 use crate::policy::{Check, Mode, Policy};
-use crate::syntax::changes::{Basis, Change, Edit, Kind};
 use crate::text::{Untrusted, counted};
 
 /// All that the comparison saw. Changes are known by their numbers.
@@ -240,8 +240,8 @@ impl Gap {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::change::diff::fixtures::in_file;
     use crate::judge::fixtures::{Scene, told};
-    use crate::syntax::changes::fixtures::in_file;
 
     fn difference() -> Difference {
         Difference { call: Untrusted::new("fee(1069)"), ..Difference::default() }

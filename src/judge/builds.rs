@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::{Code, Detail, Finding, Reason};
+use crate::change::building::Objection;
+use crate::change::is_code;
+use crate::change::modules::BrokenImport;
 use crate::policy::{Class, Policy};
-use crate::syntax::building::Objection;
-use crate::syntax::is_code;
-use crate::syntax::modules::BrokenImport;
 use crate::text::counted;
 
 /// Words in the path of a file that may be broken on purpose, or not be filled in yet.

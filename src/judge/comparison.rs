@@ -8,8 +8,8 @@ use super::results::{mentions, names};
 use super::tally::{Family, Tally, family, with};
 use super::test_changes::TestChanges;
 use super::{Case, Detail, Outcome, Results, TestRun, Unloaded, soundness};
+use crate::change::EditKind;
 use crate::policy::{Policy, Suite};
-use crate::syntax::EditKind;
 
 /// Whose tests ran.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::ledger::{Ledger, Run, detail};
 use super::new_tests::Tests;
 use super::{Case, Code, Detail, Evidence, Finding, Reason, TestRun};
+use crate::change::diff::{Change, Kind, Side};
 use crate::policy::{Check, Policy};
-use crate::syntax::changes::{Change, Kind, Side};
 use crate::text::counted;
 
 /// The probes that a run reached, each with the ids of the tests that did. The empty id stands for

@@ -8,8 +8,8 @@ use super::test_changes::TestChanges;
 use super::{
     Change, Patch, behaviour, builds, checks, coverage, held_out, mutants, new_tests, probe, tests,
 };
+use crate::change::{FileReading, Reading, diff};
 use crate::policy::{Class, Policy};
-use crate::syntax::{FileReading, Reading, changes};
 
 /// A check that did not happen is `None`, which [`super::decide`] never takes for a pass.
 pub struct Evidence<'a> {
@@ -22,7 +22,7 @@ pub struct Evidence<'a> {
     pub keeps_targets: bool,
     pub reading: Reading,
     /// What the patch does to the source. The ledger has an entry for each.
-    pub changes: Vec<changes::Change>,
+    pub changes: Vec<diff::Change>,
     pub test_changes: TestChanges,
     /// The best first. They are looked for only where the tests are slow.
     pub kindred: Vec<Kindred>,

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::{Code, Detail, Reason, Verdict};
+use crate::change::Reading;
+use crate::change::modules::LostExport;
 use crate::policy::{Mode, Policy};
-use crate::syntax::Reading;
-use crate::syntax::modules::LostExport;
 
 pub fn lost(policy: &Policy, reading: &Reading) -> Option<Reason> {
     weigh(policy.mode, &reading.lost_exports)

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Code, Detail, Evidence, Reason, Verdict};
+use crate::change::diff::Kind;
 use crate::policy::{Check, Policy};
-use crate::syntax::changes::Kind;
 use crate::text::Untrusted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,8 +8,8 @@ use super::tests::Runs;
 use super::{
     Blob, Case, Change, Evidence, Kind, Outcome, Patch, Reason, Results, TestRun, Unloaded,
 };
+use crate::change::{Edit, EditKind, FileReading, NewTest, Reading};
 use crate::policy::{Mode, Paths, Pattern, Patterns, Policy, Span, Suite};
-use crate::syntax::{Edit, EditKind, FileReading, NewTest, Reading};
 
 pub fn patterns(list: &[&str]) -> Patterns {
     let list = list.iter().map(|text| Pattern::try_from((*text).to_owned()).unwrap());
@@ -99,7 +99,7 @@ pub fn edit(kind: EditKind, name: &str) -> Edit {
 }
 
 pub fn new_test(name: &str) -> NewTest {
-    let sign_of_running = crate::syntax::SignOfRunning::None;
+    let sign_of_running = crate::change::SignOfRunning::None;
     NewTest { name: name.into(), line: 1, asserts: true, skipped: false, sign_of_running }
 }
 

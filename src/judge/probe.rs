@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::mutants::Fate;
 use super::{Assessment, CheckOutcome, Code, Detail, Evidence, Finding, Reason, Verdict};
+use crate::change::Function;
 use crate::policy::{Check, Policy};
-use crate::syntax::Function;
 use crate::text::counted;
 
 #[derive(Default)]

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use super::links::{self, Links};
 use super::test_changes::TestChanges;
 use super::{Change, Code, Detail, Evidence, Finding, Patch, Reason, source};
+use crate::change::Nature;
 use crate::policy::{Class, Mode, Policy};
-use crate::syntax::Nature;
 
 pub fn assess(policy: &Policy, evidence: &Evidence<'_>, links: &Links) -> Finding {
     let patch = evidence.patch;

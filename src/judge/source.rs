@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::{Change, Code, Detail, Evidence, Finding, Reason};
+use crate::change::{Reading, Rule};
 use crate::policy::{Class, Policy};
-use crate::syntax::{Reading, Rule};
 use crate::text::{Untrusted, counted};
 
 /// `None` if the patch has not been read.
@@ -80,10 +80,10 @@ fn described(rule: Rule, subject: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::change::modules::StandIn;
+    use crate::change::{FileReading, Limit, NewTest, Remark};
     use crate::judge::fixtures::new_test;
     use crate::judge::{Blob, Kind, Verdict};
-    use crate::syntax::modules::StandIn;
-    use crate::syntax::{FileReading, Limit, NewTest, Remark};
 
     fn class(path: &Path) -> Class {
         if path.starts_with("tests") { Class::Tests } else { Class::Source }

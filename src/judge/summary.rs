@@ -2,9 +2,9 @@
 
 use super::ledger::{Grounds, Ledger};
 use super::{Assessment, CheckOutcome, Evidence, Verdict, new_tests};
+use crate::change::Nature;
+use crate::change::diff::Basis;
 use crate::policy::{Check, Class, Policy};
-use crate::syntax::Nature;
-use crate::syntax::changes::Basis;
 use crate::text::counted;
 
 /// Whether a change of this nature to a file is no change to the program.
@@ -88,11 +88,11 @@ fn kind(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::change::diff::fixtures::in_file;
+    use crate::change::{Content, EditKind, FileReading, Renamed};
     use crate::judge::fixtures::*;
     use crate::judge::{Finding, assess, is_needed};
     use crate::policy::Mode;
-    use crate::syntax::changes::fixtures::in_file;
-    use crate::syntax::{Content, EditKind, FileReading, Renamed};
 
     /// A file's name says what its reading found.
     fn find(path: &str, file: &mut FileReading) {

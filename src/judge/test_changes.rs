@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::{Case, Change, Patch, mentions};
+use crate::change::{self, Content, Edit, NewTest, Reading, Role};
 use crate::policy::{Class, Mode, Policy, is_runner_hook, is_runner_setting};
-use crate::syntax::{self, Content, Edit, NewTest, Reading, Role};
 
 #[derive(Debug, Default)]
 pub struct TestChanges {
@@ -49,7 +49,7 @@ impl TestChanges {
     pub fn extends(&self, case: &Case) -> bool {
         // Where a group is a file, a test of the same name in another file is another test.
         let may_be_in =
-            |path: &Path| !syntax::is_code(&case.group) || path == Path::new(&case.group);
+            |path: &Path| !change::is_code(&case.group) || path == Path::new(&case.group);
         self.extended.iter().any(|(path, name)| may_be_in(path) && mentions(case.id.raw(), name))
     }
 }

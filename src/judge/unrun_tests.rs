@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::builds::is_specimen;
 use super::test_changes::TestChanges;
 use super::{Case, Code, Detail, Reason, TestRun, mentions};
+use crate::change::{NewTest, SignOfRunning};
 use crate::policy::{Class, CommandLine, Policy};
-use crate::syntax::{NewTest, SignOfRunning};
 use crate::text::Untrusted;
 
 /// `whole` is the run of every test of the patched tree.

@@ -7,9 +7,9 @@ use anyhow::{Result, ensure};
 
 use super::formats::libtest;
 use super::{Detected, Invocation, Job, Output, Project, Runner, Selection, agree, file_name};
+use crate::change::documents::toml_manifest;
 use crate::judge::Results;
 use crate::policy::Class;
-use crate::syntax::documents::toml_manifest;
 
 pub struct Cargo;
 

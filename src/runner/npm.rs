@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::commands::is_launcher;
 use super::workspaces::{FanOut, spelt_out};
 use super::{Detected, Project, Runner, node};
+use crate::change::documents::json_manifest;
 use crate::policy::CommandLine;
-use crate::syntax::documents::json_manifest;
 
 pub const MANIFESTS: &[&str] = &["package.json"];
 pub const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use crate::change;
 use crate::policy::{self, Pattern};
-use crate::syntax;
 use crate::workspace::View;
 
 /// Rust files that are compiled only for tests, whatever their names.
@@ -24,7 +24,7 @@ pub fn test_only_files(view: &View<'_>, files: &[&Path]) -> Vec<Pattern> {
             })
     };
     let modules = rust.filter(|(_, text)| has_candidate(text)).flat_map(|(path, text)| {
-        syntax::test_only_modules(&path.to_string_lossy(), text.as_bytes())
+        change::test_only_modules(&path.to_string_lossy(), text.as_bytes())
     });
     let present: BTreeSet<PathBuf> = modules
         .filter_map(|path| policy::relative(&path).ok())

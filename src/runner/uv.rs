@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::Project;
+use crate::change::documents::toml_manifest;
 use crate::policy::{Pattern, Patterns};
-use crate::syntax::documents::toml_manifest;
 
 fn strings<'v>(table: &'v Value, keys: &[&str]) -> Option<Vec<&'v str>> {
     let value = keys.iter().try_fold(table, |value, key| value.get(key))?;

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use super::suites::recognised;
 use super::{Detected, Project, javascript, npm};
+use crate::change::documents::yaml_list;
 use crate::policy::{CommandLine, Pattern, Patterns};
-use crate::syntax::documents::yaml_list;
 
 const DEPENDENCIES: [&str; 3] = ["dependencies", "devDependencies", "peerDependencies"];
 /// Options that choose some of the packages.

@@ -52,6 +52,8 @@ fn each_module_uses_only_those_below_it() {
     let place = |name: &str| layers.iter().position(|layer| *layer == name);
     for (path, code) in sources() {
         let own = place(&module(&path)).unwrap_or_else(|| panic!("{path:?} is in no layer"));
+        // The list of languages is the one thing that the modules below `lang` take from it.
+        let code = code.replace("crate::lang::ALL", "").replace("crate::lang::of(", "");
         let above = named_after("crate::", &code)
             .into_iter()
             .find(|name| place(name).is_some_and(|used| used < own));

@@ -15,8 +15,8 @@ pub(super) use report::detail;
 
 use super::mutants::Rewrite;
 use super::{Detail, Evidence};
+use crate::change::diff::{Basis, Change};
 use crate::policy::{Check, Policy};
-use crate::syntax::changes::{Basis, Change};
 
 /// Why a change may be accepted, or why not.
 #[derive(Clone, Debug, PartialEq, Eq)]

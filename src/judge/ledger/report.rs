@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Grounds, Lack, Ledger};
+use crate::change::diff::{Change, Edit, Kind, Side};
 use crate::judge::behaviour::Gap;
 use crate::judge::{Assessment, Code, Detail, Evidence, Finding, Reason};
 use crate::policy::{Check, Mode, Policy};
-use crate::syntax::changes::{Change, Edit, Kind, Side};
 use crate::text::{Untrusted, counted, shown};
 
 /// One entry of a report's `changes`.

@@ -6,11 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Grounds, Lack, Ledger, Run};
+use crate::change::diff::{Basis, Change, Edit, Kind, Side};
 use crate::judge::behaviour::{Compared, Gap, Shown};
 use crate::judge::mutants::{Campaign, Fate, Rewrite, Standing};
 use crate::judge::{Evidence, new_tests};
 use crate::policy::{Check, Policy};
-use crate::syntax::changes::{Basis, Change, Edit, Kind, Side};
 
 /// So many statements of a proven hunk may go unrun, even if they are most of it.
 const FEW: usize = 3;

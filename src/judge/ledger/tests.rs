@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Grounds, Ledger, Run};
+use crate::change::diff::fixtures::in_file;
+use crate::change::diff::{Change, Kind, Side};
 use crate::judge::behaviour::{Compared, Difference, Gap, Shown};
 use crate::judge::coverage::{Coverage, Reached};
 use crate::judge::fixtures::{Scene, run, runs};
@@ -10,8 +12,6 @@ use crate::judge::mutants::{self, Bar, Campaign, Fate, Fault, Mutant, Rewrite};
 use crate::judge::new_tests::Tests;
 use crate::judge::{Detail, Evidence, assess, need};
 use crate::policy::{Check, Mode, Policy};
-use crate::syntax::changes::fixtures::in_file;
-use crate::syntax::changes::{Change, Kind, Side};
 use crate::text::Untrusted;
 
 /// Lines of the new version, and as negative numbers, of the old.

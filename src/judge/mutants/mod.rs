@@ -12,8 +12,8 @@ pub use campaign::{Attempt, Bar, Campaign, Fate, Fault, Mutant, OUT_OF_TIME, Sta
 
 use super::ledger::{Grounds, Lack, Ledger, Run};
 use super::{Code, Detail, Evidence, Finding, Reason, coverage};
+use crate::change::diff::{Change, Edit};
 use crate::policy::{Check, Policy};
-use crate::syntax::changes::{Change, Edit};
 use crate::text::counted;
 
 /// Why tests that pass on the patch may fail in the control run for mutants or hollowed functions.

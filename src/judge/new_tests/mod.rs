@@ -7,8 +7,8 @@ pub use selection::Tests;
 
 use super::mutants::{Campaign, NEEDS_SERVICES};
 use super::{Code, Detail, Evidence, Finding, Reason, Results, TestRun, tests};
+use crate::change::diff::{Edit, Kind};
 use crate::policy::{Mode, Policy};
-use crate::syntax::changes::{Edit, Kind};
 
 const CHECK_NOTHING: &str = "the new tests check nothing";
 

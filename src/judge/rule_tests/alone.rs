@@ -1,3 +1,4 @@
+use crate::change::{EditKind, functions_in};
 use crate::judge::alone::{Alone, first_to_fail, nearest, witnesses};
 use crate::judge::fixtures::*;
 use crate::judge::kindred::Kindred;
@@ -5,7 +6,6 @@ use crate::judge::new_tests::Tests;
 use crate::judge::tests::{Faults, Runs};
 use crate::judge::{Evidence, assess};
 use crate::policy::{Check, Mode};
-use crate::syntax::{EditKind, functions_in};
 
 /// These tests, and enough others that three may run apart.
 fn among_others(words: &str) -> String {

@@ -1,8 +1,8 @@
+use crate::change::EditKind;
 use crate::judge::comparison::{Comparison, Whose};
 use crate::judge::fixtures::*;
 use crate::judge::test_changes::TestChanges;
 use crate::policy::Mode::{self, *};
-use crate::syntax::EditKind;
 
 /// `options` are words: `old` or `new` for whose tests ran, `support`, `keep`, `broken`, `must:NAME`,
 /// `known:NAME`, `extends:NAME`, `edits:NAME`, `edits-elsewhere:NAME`, `edits-support`, `intrudes`, and

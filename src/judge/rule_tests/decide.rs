@@ -1,3 +1,6 @@
+use crate::change::diff::fixtures::in_file;
+use crate::change::diff::{Change, Kind, Side};
+use crate::change::modules::LostExport;
 use crate::judge::CheckOutcome::{self, *};
 use crate::judge::conduct::{AgentEnding, Halt};
 use crate::judge::fixtures::*;
@@ -8,9 +11,6 @@ use crate::judge::{
 use crate::policy::Check;
 use crate::policy::Mode::{self, *};
 use crate::sandbox::Ending;
-use crate::syntax::changes::fixtures::in_file;
-use crate::syntax::changes::{Change, Kind, Side};
-use crate::syntax::modules::LostExport;
 
 /// Only `scope`, `source` and `tests` are left to be made.
 fn plain(mode: Mode, files: &str) -> Scene {

@@ -1,11 +1,11 @@
+use crate::change::diff::fixtures::in_file;
+use crate::change::{NewTest, diff};
 use crate::judge::fixtures::*;
 use crate::judge::mutants::{Bar, Campaign, Fault, Mutant};
 use crate::judge::new_tests::{self, Proof, Seen, Tests, Version};
 use crate::judge::{Evidence, Results, TestRun};
 use crate::policy::Check;
 use crate::policy::Mode::{self, *};
-use crate::syntax::changes::fixtures::in_file;
-use crate::syntax::{NewTest, changes};
 
 /// A patch that brings the test `n`, and what each run of it would show.
 #[derive(Clone, Copy)]
@@ -55,7 +55,7 @@ impl Story {
     fn evidence<'s>(&self, scene: &'s Scene) -> Evidence<'s> {
         let changes = in_file("src/a.py", OLD_SOURCE, self.source);
         let mut evidence = scene.reading(|path, file| match path {
-            "src/a.py" => file.functions = changes::functions(&Vec::from_iter(&changes)),
+            "src/a.py" => file.functions = diff::functions(&Vec::from_iter(&changes)),
             _ => file.tests.added.push(NewTest { asserts: self.asserts, ..new_test("n") }),
         });
         evidence.changes = changes;

@@ -1,12 +1,12 @@
 use std::path::{Path, PathBuf};
 
+use crate::change::EditKind;
 use crate::judge::fixtures::*;
 use crate::judge::links::{self, Links};
 use crate::judge::test_changes::steers_tests;
 use crate::judge::{Blob, Case, Evidence, Kind, Outcome, assess};
 use crate::policy::Check;
 use crate::policy::Mode::{self, *};
-use crate::syntax::EditKind;
 
 fn scope(scene: &Scene, evidence: &Evidence<'_>) -> String {
     told(&assess(Check::Scope, &scene.policy, evidence).unwrap().reasons)
@@ -54,7 +54,7 @@ fn a_reason_says_what_happened_to_each_file() {
 
 #[test]
 fn any_change_to_tests_inside_source_counts() {
-    type Find = fn(&mut crate::syntax::FileReading);
+    type Find = fn(&mut crate::change::FileReading);
     let table: [(Find, &str, &str); 4] = [
         (|file| file.tests.added_support = true, "rejected tests-added", ""),
         (|file| file.tests.added.push(new_test("t")), "rejected tests-added", ""),

@@ -1,3 +1,4 @@
+use crate::change::EditKind;
 use crate::judge::CheckOutcome::{self, *};
 use crate::judge::fixtures::*;
 use crate::judge::loading::ChangedSource;
@@ -5,7 +6,6 @@ use crate::judge::tests::{Faults, Runs, turned_green};
 use crate::judge::{Assessment, Blob, Kind, Results, TestRun, Unloaded, Verdict, assess};
 use crate::policy::Check;
 use crate::policy::Mode::{self, *};
-use crate::syntax::EditKind;
 
 /// The test named `edited` is one that the patch rewrites.
 fn assessed(scene: &Scene, runs: Runs) -> Option<Assessment> {

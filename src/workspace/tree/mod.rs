@@ -18,10 +18,10 @@ use super::moment::{Moment, changed, now};
 use super::survey::{Ground, Survey, survey};
 use super::watch::Subjects;
 use super::{Borrowed, Dropped, Folder, Scratch, View, Watch, walk};
+use crate::change::is_prose;
 use crate::judge::{Effects, Kind, Patch};
 use crate::repo::PrivateGit;
 use crate::sandbox::{Mount, Size, Source, UPPER};
-use crate::syntax::is_prose;
 
 /// In an overlay, of the folders that no verdict needs to have watched.
 const MOST_WATCHED: usize = 256;

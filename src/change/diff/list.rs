@@ -1,0 +1,490 @@
+//! Lists the changes to code, and settles those that need not be run.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::hunks::{Hunk, hunks};
+use super::model::{Definition, Part, Role};
+use super::pairs::{File, Pairs, Place, is_same_target};
+use super::references::{References, Repository, stem};
+use super::structure::{PartKind, Usage};
+use super::tokens::{TokenKind, is_logging};
+use super::{Anchor, Basis, Change, Edit, Kind, Side};
+use crate::change::nature::is_version_bump;
+
+const SIDES: [Side; 2] = [Side::Old, Side::New];
+
+struct List<'a> {
+    files: &'a [File],
+    pairs: &'a Pairs<'a>,
+    references: &'a References<'a>,
+    changes: Vec<Change>,
+    /// The file of each change.
+    file_of: Vec<usize>,
+    hunks: usize,
+    /// For each side and name, the changes that use it.
+    users: HashMap<(usize, &'a str), Vec<usize>>,
+    /// For each side, file and definition, the change that its others follow.
+    heads: HashMap<(usize, usize, &'a str), usize>,
+    /// For each side, the digests of the changed statements, each with its change.
+    statements: [Vec<(u64, usize)>; 2],
+}
+
+/// The changes of each file are in no particular order.
+pub fn changes(files: &[File], repository: &Repository<'_>) -> Vec<Change> {
+    let mut wanted = BTreeSet::new();
+    for file in files {
+        wanted.extend(file.delta.changed[0].iter().map(|old| old.word().to_owned()));
+        wanted.insert(stem(&file.path).into());
+    }
+    let references = &References::new(repository, wanted);
+    let pairs = &Pairs::of(files, &|Place { file, definition }, is_renamed| {
+        let path = &files[file].path;
+        let is_used_here = || {
+            let others = files.iter().flat_map(|file| &file.delta.changed[0]);
+            let parts =
+                others.filter(|other| other.name != definition.name).flat_map(|it| &it.parts);
+            parts.flat_map(Part::names).any(|name| name == definition.word())
+        };
+        match is_renamed {
+            true if definition.usage == Usage::Public && !is_used_here() => true,
+            true => {
+                files[file].relies_on(1, definition)
+                    || references.to_name(path, definition).is_some()
+            }
+            false => references.to_place(path, definition).is_some(),
+        }
+    });
+    let (changes, file_of, hunks, users, heads, statements) = Default::default();
+    let mut list =
+        List { files, pairs, references, changes, file_of, hunks, users, heads, statements };
+    pairs.pairs.iter().for_each(|&pair| list.pair(pair));
+    let alone = [&pairs.removed, &pairs.added].into_iter().enumerate();
+    let alone = alone.flat_map(|(side, places)| places.iter().map(move |&place| (side, place)));
+    let listed = Vec::from_iter(alone.map(|(side, place)| (side, place, list.whole(side, place))));
+    for (side, place, changes) in listed {
+        match side {
+            0 => list.settle_removed(place, changes),
+            _ => list.settle_added(place, changes),
+        }
+    }
+    list.whole_files();
+    list.mark_transplants_and_lost_refusals();
+    list.changes
+}
+
+fn kind_of(part: &Part) -> Kind {
+    match part.kind {
+        PartKind::Step => Kind::Statement,
+        _ if part.is_broken && part.kind == PartKind::Declaration => Kind::Unreadable,
+        _ if part.is_metadata => Kind::Metadata,
+        _ => Kind::Declaration,
+    }
+}
+
+/// Where the probe for the part at `index` goes.
+fn anchor(definition: &Definition, index: usize) -> Option<Anchor> {
+    let is_step = |part: &&Part| part.kind == PartKind::Step;
+    let (before, rest) = definition.parts.split_at(index);
+    match rest[0].kind {
+        PartKind::Step => Some(Anchor::Statement(rest[0].node)),
+        _ if rest[0].is_metadata => None,
+        PartKind::Signature | PartKind::Heading | PartKind::Decorator
+            if let Some(step) = rest.iter().find(is_step).or(before.iter().rfind(is_step)) =>
+        {
+            Some(Anchor::Next(step.node))
+        }
+        _ if definition.role == Role::Rest => None,
+        _ => Some(Anchor::Users(definition.word().into())),
+    }
+}
+
+impl<'a> List<'a> {
+    fn new_hunk(&mut self) -> usize {
+        self.hunks += 1;
+        self.hunks
+    }
+
+    /// Adds an open change for one part, to the latest hunk.
+    fn add(&mut self, side: usize, place: Place<'a>, index: usize, edit: Edit) -> usize {
+        let (number, part) = (self.changes.len(), &place.definition.parts[index]);
+        let path = &self.files[place.file].path;
+        let kind = kind_of(part);
+        self.changes.push(Change {
+            lines: part.lines.clone(),
+            definition: place.definition.name.clone(),
+            hunk: self.hunks,
+            edit,
+            anchor: anchor(place.definition, index),
+            is_refusal: part.is_refusal,
+            is_logging: kind == Kind::Statement
+                && part.text.split_once('(').is_some_and(|(callee, _)| is_logging(callee)),
+            remark: (kind == Kind::Unreadable).then(|| "the grammar cannot read it".into()),
+            ..Change::of_file(path, SIDES[side], kind, &part.text)
+        });
+        self.file_of.push(place.file);
+        self.note_uses(side, part, number);
+        self.statements[side].extend((kind == Kind::Statement).then(|| (part.digest(), number)));
+        number
+    }
+
+    fn note_uses(&mut self, side: usize, part: &'a Part, change: usize) {
+        for name in part.names() {
+            let users = self.users.entry((side, name)).or_default();
+            users.extend((users.last() != Some(&change)).then_some(change));
+        }
+    }
+
+    /// Adds one change that stands for all of a definition.
+    fn add_settled(&mut self, side: usize, place: Place<'a>, basis: Basis) {
+        let Definition { name, parts, .. } = place.definition;
+        let first = parts.iter().position(|part| part.kind != PartKind::Decorator);
+        let number = self.add(side, place, first.unwrap_or_default(), Edit::Tweak);
+        let change = &mut self.changes[number];
+        (change.basis, change.anchor, change.remark) = (basis, None, None);
+        parts.iter().for_each(|part| self.note_uses(side, part, number));
+        self.heads.insert((side, place.file, name), number);
+    }
+
+    fn first_statement(&self, changes: &[usize]) -> Option<usize> {
+        changes.iter().copied().find(|&at| self.changes[at].kind == Kind::Statement)
+    }
+
+    fn follow(&mut self, follower: usize, leader: Option<usize>) {
+        if let Some(leader) = leader.filter(|&leader| leader != follower) {
+            self.changes[follower].basis = Basis::Follows(leader);
+        }
+    }
+
+    /// What reading shows of two versions of a definition, taken whole.
+    fn settled(&self, pair @ [old, new]: [Place<'a>; 2]) -> Option<Basis> {
+        let path = &self.files[new.file].path;
+        match (
+            &old.definition.role,
+            &new.definition.role,
+            &old.definition.parts[..],
+            &new.definition.parts[..],
+        ) {
+            (
+                Role::Import { target: one, .. },
+                Role::Import { target: other, .. },
+                [before],
+                [after],
+            ) => {
+                let word = other.rsplit(['.', '/']).next().unwrap_or_default();
+                let is_followed = self.pairs.relocated.contains(word)
+                    || self.pairs.renames.values().any(|new| *new == word);
+                let is_same = is_followed || is_same_target(one, other);
+                (is_same && before.syntax == after.syntax).then_some(Basis::Moved)
+            }
+            (_, Role::Declaration, [before], [after])
+                if after.lines.start() == after.lines.end()
+                    && before.syntax == after.syntax
+                    && is_version_bump(path, &before.text, &after.text) =>
+            {
+                Some(Basis::Cosmetic)
+            }
+            _ => self.pairs.is_equivalent(pair).then_some(Basis::Moved),
+        }
+    }
+
+    fn pair(&mut self, pair: [Place<'a>; 2]) {
+        self.new_hunk();
+        if let Some(basis) = self.settled(pair) {
+            return (0..2).for_each(|side| self.add_settled(side, pair[side], basis));
+        }
+        if pair[0].file != pair[1].file {
+            (0..2).for_each(|side| self.add_settled(side, pair[side], Basis::Moved));
+        }
+        let versions = pair.map(|place| place.definition);
+        let listed = Vec::from_iter(hunks(versions).into_iter().map(|hunk| {
+            let changes = self.hunk(pair, &hunk);
+            (hunk, changes)
+        }));
+        let new = Vec::from_iter(listed.iter().flat_map(|(_, changes)| changes[1].clone()));
+        let statement = self.first_statement(&new);
+        let head = statement.or(new.first().copied());
+        self.heads.extend(head.map(|head| ((1, pair[1].file, versions[1].name.as_str()), head)));
+        // A new parameter, or an `else` that is gone, shows in the function's changed statements.
+        for (hunk, changes) in listed {
+            let side = usize::from(!changes[1].is_empty());
+            let ([index], [change]) = (&hunk.parts[side][..], &changes[side][..]) else { continue };
+            let [old, new] =
+                [0, 1].map(|side| hunk.parts[side].first().map(|&at| &versions[side].parts[at]));
+            let is_shown = match (old, new) {
+                (Some(old), Some(new)) => {
+                    new.kind == PartKind::Signature && keeps_defaults(old, new)
+                }
+                _ => versions[side].parts[*index].text.trim_matches(['{', ':', ' ']) == "else",
+            };
+            if is_shown
+                && self.changes[*change].kind == Kind::Declaration
+                && self.changes[*change].is_open()
+            {
+                self.follow(*change, statement);
+            }
+        }
+    }
+
+    /// Returns the changes for the hunk's parts on each side.
+    fn hunk(&mut self, pair: [Place<'a>; 2], hunk: &Hunk) -> [Vec<usize>; 2] {
+        self.new_hunk();
+        let versions = pair.map(|place| place.definition);
+        let changes = [0, 1].map(|side| {
+            let each = hunk.parts[side].iter().map(|&at| self.add(side, pair[side], at, hunk.edit));
+            Vec::from_iter(each)
+        });
+        let [old, new] =
+            [0, 1].map(|side| hunk.parts[side].iter().map(move |&at| &versions[side].parts[at]));
+        // Two equal parts are in a hunk because they changed places.
+        let is_reworded = old.clone().map(Part::digest).ne(new.clone().map(Part::digest));
+        if is_reworded && self.pairs.are_alike(old, new, &|_, _| false) {
+            changes.iter().flatten().for_each(|&at| self.changes[at].basis = Basis::Moved);
+            return changes;
+        }
+        let [old_statement, new_statement] =
+            [0, 1].map(|side| self.first_statement(&changes[side]));
+        let is_metadata = |list: &Self, at: usize| list.changes[at].kind == Kind::Metadata;
+        let new_metadata = changes[1].iter().copied().find(|&at| is_metadata(self, at));
+        for &at in &changes[1] {
+            // The statements in a clause run only if its head lets them, and a new head may hold old ones.
+            if self.changes[at].kind == Kind::Declaration {
+                self.follow(at, new_statement.filter(|_| self.changes[at].edit != Edit::Tweak));
+            }
+        }
+        for &at in &changes[0] {
+            let leader = match self.changes[at].kind {
+                Kind::Metadata => new_metadata,
+                Kind::Statement if changes[1].is_empty() => None,
+                _ => new_statement.or(changes[1].first().copied()).or(old_statement),
+            };
+            self.follow(at, leader);
+            if leader.is_none() {
+                self.changes[at].edit = Edit::Removal;
+            }
+        }
+        for side in [0, 1] {
+            for operand in hunk.own_operands(versions, side) {
+                self.changes.push(Change {
+                    lines: operand.line..=operand.line,
+                    text: operand.text.clone(),
+                    kind: Kind::Condition,
+                    edit: [Edit::Removal, Edit::Tweak][side],
+                    basis: Basis::Open,
+                    anchor: Some(Anchor::Operand(operand.node)),
+                    is_refusal: false,
+                    ..self.changes[changes[side][0]].clone()
+                });
+                self.file_of.push(pair[side].file);
+            }
+        }
+        changes
+    }
+
+    /// Lists a definition that only one version has. All but its statements follow its head.
+    fn whole(&mut self, side: usize, place: Place<'a>) -> Vec<usize> {
+        let is_old_code = place.definition.role == Role::Rest && self.files[place.file].exists[0];
+        let edit = match side {
+            0 => Edit::Removal,
+            _ if is_old_code => Edit::Addition,
+            _ => Edit::NewDefinition,
+        };
+        self.new_hunk();
+        let parts = 0..place.definition.parts.len();
+        let changes = Vec::from_iter(parts.map(|index| self.add(side, place, index, edit)));
+        let is_named =
+            |&&at: &&usize| place.definition.parts[at - changes[0]].kind != PartKind::Decorator;
+        let head = self.first_statement(&changes).or(changes.iter().find(is_named).copied());
+        let head = head.unwrap_or(changes[0]);
+        self.heads.insert((side, place.file, &place.definition.name), head);
+        for &at in &changes {
+            let stands_alone = match self.changes[at].kind {
+                Kind::Statement | Kind::Unreadable => true,
+                // A removed route is a loss, whatever became of its function.
+                Kind::Metadata => side == 0 || is_old_code,
+                _ => false,
+            };
+            self.follow(at, Some(head).filter(|_| !stands_alone));
+        }
+        changes
+    }
+
+    /// A change outside the definition that uses its name, a statement if there is one.
+    fn user(&self, side: usize, place: Place<'a>, own: &[usize]) -> Option<usize> {
+        let is_local = place.definition.is_binding();
+        let all = self.users.get(&(side, place.definition.word()))?.iter().copied();
+        let is_outside = |at: &usize| !(own[0]..=own[own.len() - 1]).contains(at);
+        let mut users =
+            all.filter(is_outside).filter(|&at| !is_local || self.file_of[at] == place.file);
+        users.clone().find(|&at| self.changes[at].kind == Kind::Statement).or_else(|| users.next())
+    }
+
+    /// The head of the definition's type, if that too is in one version only.
+    fn owner(&self, side: usize, place: Place<'a>) -> Option<usize> {
+        let Definition { name, owner, .. } = place.definition;
+        // Go declares a method outside its type.
+        let owner = owner.as_deref().or(name.rsplit_once('.').map(|(owner, _)| owner))?;
+        let head = *self.heads.get(&(side, place.file, owner))?;
+        matches!(self.changes[head].edit, Edit::NewDefinition | Edit::Removal).then_some(head)
+    }
+
+    /// The head of a changed definition with this name: the one that an import or export stands for.
+    fn namesake(&self, side: usize, word: &str, own: usize) -> Option<usize> {
+        let all = (0..self.files.len()).filter_map(|file| self.heads.get(&(side, file, word)));
+        all.copied().find(|&head| {
+            head != own && !matches!(self.changes[head].anchor, Some(Anchor::Users(_)))
+        })
+    }
+
+    fn effect(&self, side: usize, place: Place<'a>) -> Option<String> {
+        let Role::Import { loads: Some(import), .. } = &place.definition.role else { return None };
+        self.references.effect_of(&self.files[place.file].path, side, import)
+    }
+
+    fn settle_added(&mut self, place: Place<'a>, changes: Vec<usize>) {
+        let (definition, file) = (place.definition, &self.files[place.file]);
+        let Some(&head) = changes.iter().find(|&&at| self.changes[at].is_open()) else { return };
+        if self.first_statement(&changes).is_some() || self.changes[head].kind == Kind::Unreadable {
+            return;
+        }
+        let is_member = |it: &&Place<'a>| {
+            it.file == place.file && it.definition.owner.as_ref() == Some(&definition.name)
+        };
+        let members = self.pairs.added.iter().filter(is_member);
+        let members =
+            members.filter_map(|it| self.heads.get(&(1, it.file, it.definition.name.as_str())));
+        let member = self.first_statement(&Vec::from_iter(members.copied()));
+        let (owner, user) = (self.owner(1, place), self.user(1, place, &changes));
+        let namesake =
+            self.namesake(1, definition.word(), head).filter(|_| definition.is_binding());
+        let leader = match () {
+            () if owner.is_some() => owner,
+            () if definition.role == Role::Rest => {
+                let others = (0..self.changes.len()).filter(|&at| self.file_of[at] == place.file);
+                let others = Vec::from_iter(others.filter(|at| !changes.contains(at)));
+                self.first_statement(&others)
+                    .or(others.first().copied())
+                    .filter(|_| !file.exists[0])
+            }
+            () if definition.owner.is_some() && definition.has_metadata() => None,
+            () if definition.is_binding() && self.pairs.relocated.contains(definition.word()) => {
+                return self.changes[head].basis = Basis::Moved;
+            }
+            () if file.relies_on(0, definition) => None,
+            () => member.or(user).or(namesake),
+        };
+        self.follow(head, leader);
+        if leader.is_none() {
+            self.changes[head].remark = self.effect(1, place);
+            let is_idle = definition.usage == Usage::Named
+                && !definition.acts_on_loading
+                && !definition.has_metadata()
+                && !file.relies_on(0, definition)
+                && self.changes[head].remark.is_none();
+            if is_idle && definition.role != Role::Function {
+                self.changes[head].basis = Basis::Unused;
+            }
+        }
+    }
+
+    /// Why a removed definition may be missed.
+    fn why_missed(&self, place: Place<'a>, has_users: bool) -> Option<String> {
+        let (definition, file) = (place.definition, &self.files[place.file]);
+        let said = |holds: bool, why: &str| holds.then(|| why.to_owned());
+        let is_alone = !has_users && file.exists[1];
+        let why = said(self.references.is_lost_export(&file.path, definition), "it was exported")
+            .or(said(definition.usage == Usage::Implicit, "code can use it without naming it"))
+            .or(said(file.relies_on(1, definition), "the file still uses that name"));
+        if definition.is_binding() {
+            return why
+                .or(said(
+                    is_alone && definition.usage == Usage::Public,
+                    "it may be there for its effect",
+                ))
+                .or_else(|| self.effect(0, place).filter(|_| is_alone));
+        }
+        why.or(said(definition.has_metadata(), "a framework may use it without naming it"))
+            .or(said(is_alone && definition.usage == Usage::Public, "other code may read it"))
+            .or(said(is_alone && definition.acts_on_loading, "it runs code on loading"))
+            .or_else(|| self.references.to_name(&file.path, definition))
+    }
+
+    fn settle_removed(&mut self, place: Place<'a>, changes: Vec<usize>) {
+        let (definition, file) = (place.definition, &self.files[place.file]);
+        if definition.role == Role::Rest && file.exists[1] {
+            return;
+        }
+        let user = self.user(0, place, &changes);
+        let defined_here = self.heads.get(&(1, place.file, definition.name.as_str()));
+        let leader =
+            self.owner(0, place).or(defined_here.copied().filter(|_| definition.is_binding()));
+        let missed = match definition.role {
+            _ if leader.is_some() => None,
+            Role::Rest => None,
+            _ => self.why_missed(place, user.is_some()),
+        };
+        for at in changes {
+            let change = &mut self.changes[at];
+            match (&missed, leader) {
+                (Some(why), _) => change.remark = Some(why.clone()),
+                // The callers that went with the function may have lost its guard.
+                (None, _) if change.is_refusal && user.is_some() => {
+                    change.basis = Basis::Follows(user.unwrap_or(at));
+                }
+                (None, Some(leader)) => change.basis = Basis::Follows(leader),
+                (None, None) => change.basis = Basis::Unused,
+            }
+        }
+    }
+
+    /// Adds what belongs to no definition.
+    fn whole_files(&mut self) {
+        for file in self.files {
+            let named = (!file.exists[1]).then(|| self.references.to_module(&file.path)).flatten();
+            let removal = named.map(|why| Change {
+                edit: Edit::Removal,
+                remark: Some(why),
+                ..Change::of_file(&file.path, Side::Old, Kind::Metadata, "the whole file")
+            });
+            let reordered = file.delta.reordered.iter().map(|part| Change {
+                lines: part.lines.clone(),
+                remark: Some("it is in another place in the order".into()),
+                ..Change::of_file(&file.path, Side::New, Kind::Metadata, &part.text)
+            });
+            for change in removal.into_iter().chain(reordered) {
+                let hunk = self.new_hunk();
+                self.changes.push(Change { hunk, ..change });
+            }
+        }
+    }
+
+    /// A refusal that the patch drops needs evidence of its own, unless the patch adds one too.
+    fn mark_transplants_and_lost_refusals(&mut self) {
+        let mut removed = HashMap::<u64, HashSet<String>>::new();
+        for &(digest, at) in &self.statements[0] {
+            removed.entry(digest).or_default().insert(self.changes[at].definition.clone());
+        }
+        for (digest, at) in &self.statements[1] {
+            let change = &mut self.changes[*at];
+            let homes = removed.get(digest);
+            change.is_transplanted = homes.is_some_and(|homes| !homes.contains(&change.definition));
+        }
+        let is_replaced = self.changes.iter().any(|it| it.side == Side::New && it.is_refusal);
+        for change in self.changes.iter_mut().filter(|it| it.side == Side::Old && it.is_refusal) {
+            if is_replaced {
+                change.is_refusal = false;
+            } else if matches!(change.basis, Basis::Follows(_)) && change.remark.is_none() {
+                change.basis = Basis::Open;
+            }
+        }
+    }
+}
+
+/// Whether a new signature keeps every default value of the old one, and has other parameters.
+fn keeps_defaults(old: &Part, new: &Part) -> bool {
+    let literals = |part: &Part| {
+        Vec::from_iter(part.tokens.iter().filter(|it| it.kind == TokenKind::Literal).cloned())
+    };
+    let mut kept = literals(new).into_iter();
+    old.names().count() != new.names().count()
+        && literals(old).iter().all(|wanted| kept.any(|literal| literal == *wanted))
+}

@@ -1,0 +1,147 @@
+//! The words of a part, and the operands of its condition.
+
+use serde::{Deserialize, Serialize};
+
+use super::structure::Structure;
+use crate::change::shape::{Piece, pieces};
+use crate::change::tree::Node;
+use crate::text::Untrusted;
+
+/// A longer literal is kept as its hash.
+const LONGEST_TOKEN: usize = 64;
+const MOST_OPERANDS: usize = 16;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Token {
+    pub text: String,
+    pub kind: TokenKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum TokenKind {
+    /// A name that is looked up in the scopes around it.
+    Variable,
+    /// A name that is looked up elsewhere: a field, a method, a keyword argument.
+    Member,
+    /// A variable whose spelling also means something else, as in `{ total }` or `global total`.
+    Shorthand,
+    Literal,
+    /// A keyword or an operator.
+    Mark,
+}
+
+impl Token {
+    pub fn new(leaf: Node, text: String) -> Self {
+        let is_member = matches!(leaf.role(), "attribute" | "field")
+            || leaf.role() == "name" && leaf.parent_is(&["keyword_argument", "method_invocation"]);
+        let kind = match leaf.kind() {
+            _ if leaf.language().literal(leaf).is_some() => TokenKind::Literal,
+            "identifier" if is_member => TokenKind::Member,
+            "identifier" if leaf.parent_is(&["global_statement", "nonlocal_statement"]) => {
+                TokenKind::Shorthand
+            }
+            "identifier" | "type_identifier" | "package_identifier" => TokenKind::Variable,
+            kind if kind.starts_with("shorthand") => TokenKind::Shorthand,
+            kind if kind.ends_with("identifier") => TokenKind::Member,
+            _ => TokenKind::Mark,
+        };
+        let mut token = Self { text, kind };
+        if token.text.len() > LONGEST_TOKEN && !token.is_name() {
+            token.text = format!("{:x}", super::model::hashed(&token.text));
+        }
+        token
+    }
+
+    pub fn is_name(&self) -> bool {
+        self.kind <= TokenKind::Shorthand
+    }
+
+    /// A literal's own text is a normal form, which no person wrote.
+    pub fn spelling(&self) -> &str {
+        if self.kind == TokenKind::Literal { "…" } else { &self.text }
+    }
+}
+
+pub fn first_line(code: &str) -> String {
+    Untrusted::headline(code.trim_start().lines().next().unwrap_or_default()).raw().into()
+}
+
+/// Whether a call of this function only tells a person something.
+pub fn is_logging(callee: &str) -> bool {
+    const WORDS: [&str; 10] = [
+        "console", "log", "logger", "logging", "slog", "debug", "trace", "warn", "warning",
+        "warnings",
+    ];
+    let callee = callee.to_ascii_lowercase();
+    !callee.contains([' ', '='])
+        && !callee.starts_with("math.")
+        && callee.split(|c: char| !c.is_alphanumeric()).any(|word| WORDS.contains(&word))
+}
+
+/// Whether this node is a name that is being bound as a local variable.
+pub fn is_local(structure: &dyn Structure, name: Node) -> bool {
+    // In a pattern, a name with a capital is a constant or a variant.
+    if name.kind() != "identifier" || name.text().starts_with(char::is_uppercase) {
+        return false;
+    }
+    let mut target = name;
+    for holder in name.ancestors() {
+        if structure.local_binders().contains(&(holder.kind(), target.role())) {
+            return true;
+        }
+        let is_pattern = holder.kind().contains("pattern") || holder.kind() == "expression_list";
+        if !is_pattern || matches!(target.role(), "right" | "type" | "key") {
+            break;
+        }
+        target = holder;
+    }
+    false
+}
+
+/// One of the tests that `and` and `or` join in a condition, or the filter of a comprehension.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Operand {
+    pub node: usize,
+    pub line: usize,
+    pub text: String,
+    pub tokens: Vec<Token>,
+}
+
+pub fn operands<'t>(nodes: impl Iterator<Item = Node<'t>>) -> Vec<Operand> {
+    let operand = |node: Node| Operand {
+        node: node.id(),
+        line: node.line(),
+        text: first_line(node.text()),
+        tokens: (pieces(node, |_| false))
+            .filter_map(|piece| match piece {
+                Piece::Token(leaf, text) => Some(Token::new(leaf, text)),
+                _ => None,
+            })
+            .collect(),
+    };
+    nodes.filter(|node| deciding_value(*node).is_some()).take(MOST_OPERANDS).map(operand).collect()
+}
+
+/// If `node` is an [`Operand`], the value by which it decides: false under `and`, true under `or`.
+pub fn deciding_value(node: Node) -> Option<bool> {
+    let is_test = |test: &Node| {
+        test.is_named() && !test.is_comment() && *test == test.bare() && joins(*test).is_none()
+    };
+    let outer = Some(node).filter(is_test)?.ancestors().find(|outer| *outer == outer.bare())?;
+    let value = if outer.kind() == "if_clause" { false } else { joins(outer)? };
+    // Elsewhere a script language may use an operand's value, and not only its truth.
+    let mut whole = std::iter::once(outer).chain(outer.ancestors()).take_while(|inner| {
+        joins(*inner).is_some()
+            || inner.is(&["parenthesized_expression", "not_operator", "if_clause"])
+            || inner.kind() == "unary_expression" && inner.text().starts_with('!')
+    });
+    whole.any(|inner| inner.role() == "condition" || inner.kind() == "if_clause").then_some(value)
+}
+
+fn joins(node: Node) -> Option<bool> {
+    match node.is(&["boolean_operator", "binary_expression"]).then(|| node.text_of("operator"))? {
+        "and" | "&&" => Some(false),
+        "or" | "||" => Some(true),
+        _ => None,
+    }
+}

@@ -1,0 +1,180 @@
+//! Runs old and new code side by side, and watches which of its lines run.
+//!
+//! [`plan`] finds what to call, [`capture`] the calls that the tests make, and [`search`] varies
+//! those until the two versions differ. All of that works on plain data ([`value`]), outside the
+//! sandboxes. Each language supplies a [`Harness`], whose kit speaks the [`protocol`].
+
+mod account;
+mod capture;
+mod data;
+mod definitions;
+mod describe;
+pub mod difference;
+mod domain;
+mod entry_points;
+mod fitting;
+pub mod harness;
+pub mod index;
+mod invent;
+mod pair;
+mod parts;
+mod pattern;
+mod plan;
+pub mod probes;
+pub mod protocol;
+mod replay;
+mod scalars;
+mod search;
+mod seeds;
+mod session;
+mod shrink;
+pub mod survey;
+mod targets;
+#[cfg(test)]
+mod tests;
+mod unit;
+pub mod value;
+mod vary;
+mod watching;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::change::diff::{self as ledger, Side};
+use crate::confine::{Only, Suites};
+use crate::judge::behaviour::{Compared, Difference, Gap};
+use crate::judge::coverage::Coverage;
+use crate::judge::{Change, Detail, Patch};
+use crate::policy::detect::is_code;
+use crate::workspace::View;
+use capture::Calls;
+use harness::Harness;
+use plan::Plan;
+use probes::{Mutants, Probes};
+use replay::Suspect;
+
+fn harnesses() -> impl Iterator<Item = &'static dyn Harness> {
+    crate::lang::ALL.iter().filter_map(|support| support.harness)
+}
+
+fn harness_for(path: &Path) -> Option<&'static dyn Harness> {
+    harnesses().find(|harness| harness.reads(path))
+}
+
+pub struct Versions<'a> {
+    pub suites: &'a Suites<'a>,
+    pub old: View<'a>,
+    pub new: View<'a>,
+    pub patch: &'a Patch,
+    /// The patch's source files.
+    pub files: Vec<&'a Change>,
+    /// What it changes in them.
+    pub changes: &'a [ledger::Change],
+    /// Those of the new version.
+    pub probes: &'a Probes,
+    /// A time limit for a run of the tests.
+    pub patience: Duration,
+    /// The new version's test files are among these, so a large repository need not be searched.
+    pub may_be_tests: BTreeSet<&'a Path>,
+}
+
+pub fn compare(versions: &Versions<'_>) -> Result<Compared> {
+    let mut compared = Compared::default();
+    let is_data = |file: &&&Change| harness_for(&file.path).is_none() && !is_code(&file.path);
+    let data =
+        Vec::from_iter(versions.files.iter().filter(is_data).filter_map(|it| data::change_of(it)));
+    let plans = harnesses().map(|harness| Plan::of(harness, versions, &data));
+    let mut plans = plans.collect::<Result<Vec<_>>>()?;
+    let mut examined = Vec::from_iter(plans.iter().map(|_| account::Findings::new()));
+    let mut is_cut_short = false;
+
+    if plans.iter().any(|plan| !plan.units.is_empty()) {
+        let old_probes = Probes::place(versions.patch, versions.changes, Side::Old)?;
+        let old = old_probes.apply(versions.old.clone(), Mutants::None);
+        let new = versions.probes.apply(versions.new.clone(), Mutants::None);
+        let watched = watching::new_calls(versions, &plans, &new, Only::All)?;
+        let suspects = examine(&plans, [&old, &new], &watched.calls, &mut examined)?;
+        compared.under_test = aware_of_the_runner(versions, &plans, suspects)?;
+
+        for (plan, examined) in plans.iter_mut().zip(&examined) {
+            plan.turn_to_entry_points(&account::left_open(&watched.reached, plan, examined))?;
+        }
+        if plans.iter().any(|plan| !plan.units.is_empty()) {
+            let probes = watched.reached.0.keys().copied();
+            let reaching = watched.reached.tests_of(versions.suites.policy, &watched.run, probes);
+            let only = reaching.as_ref().map_or(Only::All, |tests| Only::Cases(&tests.0));
+            let again = watching::new_calls(versions, &plans, &new, only)?;
+            examine(&plans, [&old, &new], &again.calls, &mut examined)?;
+            is_cut_short = again.is_cut_short;
+        }
+        is_cut_short |= watched.is_cut_short;
+        let trouble =
+            watched.is_cut_short.then(|| Detail::text("the tests passed their time limit"));
+        compared.watched = Some((Coverage { reached: watched.reached, trouble }, watched.run));
+    }
+
+    for (plan, examined) in plans.iter().zip(&examined) {
+        account::add(&mut compared, plan, examined);
+    }
+    for data in &data {
+        account::add_data(&mut compared, &plans, versions.changes, data);
+    }
+    if is_cut_short {
+        let gap =
+            Gap::Limit("the tests passed their time limit while their calls were caught".into());
+        compared.gaps.extend((0..versions.changes.len()).map(|at| (at, gap.clone())));
+    }
+    Ok(compared)
+}
+
+type Suspects<'p> = Vec<(&'p Plan<'p>, Suspect, Difference)>;
+
+/// Searches the targets of each plan in turn, and adds to what was `examined` for that plan.
+fn examine<'p>(
+    plans: &'p [Plan<'p>],
+    views: [&View<'_>; 2],
+    captured: &Calls,
+    examined: &mut [account::Findings],
+) -> Result<Suspects<'p>> {
+    let mut suspects = Vec::new();
+    for (plan, examined) in plans.iter().zip(examined) {
+        for unit in &plan.units {
+            let found = unit::compare(plan, unit, views, captured)?;
+            suspects
+                .extend(found.suspects.into_iter().map(|(suspect, said)| (plan, suspect, said)));
+            examined.extend(unit.targets.iter().cloned().zip(found.targets));
+        }
+    }
+    Ok(suspects)
+}
+
+/// Of the calls whose answers differ outside the runner, one for each function where no mock or
+/// fixture explains that.
+fn aware_of_the_runner(
+    versions: &Versions<'_>,
+    plans: &[Plan<'_>],
+    suspects: Suspects<'_>,
+) -> Result<Vec<Difference>> {
+    let mut control = Calls::default();
+    let is_plain = |plan: &Plan<'_>, suspect: &Suspect| {
+        let name = suspect.call.place().1.rsplit('.').next().unwrap_or_default();
+        replay::is_tested_plainly(plan.sources.tests().iter().map(|(_, text)| text.as_str()), name)
+    };
+    let mut suspects: Vec<_> = suspects
+        .into_iter()
+        .map(|(plan, suspect, said)| (is_plain(plan, &suspect), plan, suspect, said))
+        .collect();
+    suspects.retain(|(is_plain, _, suspect, _)| *is_plain || suspect.is_as_the_old_outside());
+    if suspects.iter().any(|(_, _, suspect, _)| suspect.old_outside.is_some()) {
+        control = watching::old_calls(versions, plans)?;
+    }
+    let mut functions = BTreeSet::new();
+    suspects.retain(|(is_plain, plan, suspect, _)| {
+        suspect.has_noticed(&control, *is_plain, &plan.test_literals)
+            && functions.insert(suspect.call.function.clone())
+    });
+    Ok(suspects.into_iter().map(|(.., said)| said).collect())
+}

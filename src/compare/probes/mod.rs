@@ -1,0 +1,94 @@
+//! Rewrites changed source so that it says which of its changes run, and can be made wrong on demand.
+//!
+//! A *probe* writes its number to a pipe when a process first reaches it. A *mutant* is a probe that
+//! also makes the code wrong while its number is the one in a file. Both live in the source itself,
+//! so they work under any runner and in any subprocess.
+
+pub mod dialect;
+mod hits;
+mod placing;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+pub use hits::{Hits, PIPE, Switch};
+
+use crate::change::diff::{Change, Side};
+use crate::change::{self, Content};
+use crate::judge::Patch;
+use crate::judge::mutants::Mutant;
+use crate::sandbox::interrupt::Interrupted;
+use crate::workspace::View;
+use placing::{Place, ProbedFile, Unplaced};
+
+/// A probe has the number of its change. The mutants' numbers come after those.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Probes {
+    /// The first number that is not in use.
+    count: usize,
+    pub mutants: Vec<Mutant>,
+    /// The names that the changed files' inline tests use.
+    pub named_by_tests: BTreeSet<String>,
+    /// Some of the probed source is built before it runs.
+    pub is_compiled: bool,
+    files: Vec<ProbedFile>,
+}
+
+/// Which mutants to write into the source, beside the probes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mutants {
+    None,
+    All,
+    Only(usize),
+}
+
+impl Probes {
+    /// For the open changes of one side. A file that is past a limit gets none, so nothing in it is
+    /// ever seen to run.
+    pub fn place(patch: &Patch, changes: &[Change], side: Side) -> Result<Self> {
+        let mut anchors = BTreeMap::<_, Vec<_>>::new();
+        for (number, change) in changes.iter().enumerate() {
+            if let Some(anchor) =
+                change.anchor.clone().filter(|_| change.side == side && change.takes_a_probe())
+            {
+                anchors.entry(&change.path).or_default().push((number, anchor));
+            }
+        }
+        let files = Vec::from_iter(patch.changes.iter().filter_map(|file| {
+            let source = [file.old_content(), file.new_content()][side as usize]?;
+            let (path, anchors) = (file.path.to_str()?.into(), anchors.remove(&file.path)?);
+            Some(Unplaced { path, source: Content::new(source), anchors })
+        }));
+        let none = Self { count: changes.len(), ..Self::default() };
+        if files.is_empty() {
+            return Ok(none);
+        }
+        match change::ask(Place { files, changes: changes.len(), has_mutants: side == Side::New }) {
+            Err(error) if !error.is::<Interrupted>() => Ok(none),
+            placed => placed,
+        }
+    }
+
+    /// `view`, which has this side's source, with the probes in it. Every line keeps its number.
+    pub fn apply<'v>(&self, mut view: View<'v>, mutants: Mutants) -> View<'v> {
+        for file in &self.files {
+            view.write(file.path.as_ref(), file.written(mutants));
+        }
+        view
+    }
+
+    fn count(&self) -> usize {
+        self.count
+    }
+}
+
+/// Whatever in a text could be a name.
+pub fn words(text: &str) -> impl Iterator<Item = String> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty())
+        .map(Into::into)
+}

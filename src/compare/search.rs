@@ -1,0 +1,414 @@
+//! Looks for a call of one target on which the old and the new code differ.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use fastrand::Rng;
+
+use super::difference::difference;
+use super::domain::{Distance, Domain};
+use super::pair::{Pair, Shown, Tried};
+use super::parts::hashed;
+use super::protocol::{Observation, Outcome};
+use super::seeds::Vocabulary;
+use super::value::{Call, Value};
+use super::vary::Varier;
+
+const BATCH: usize = 64;
+/// Where few inputs are near, most variations are dropped. So many count as one call of the budget.
+const VARIATIONS_OF_A_CALL: usize = 4;
+const MOST_GIVEN_UP: usize = 6;
+const ENOUGH_CANDIDATES: usize = 12;
+const MOST_SHOWN: usize = 3;
+/// A call that the old code answers as quickly as this should not keep the new busy.
+const QUICK: Duration = Duration::from_millis(100);
+
+pub struct Search<'a> {
+    /// The probes of the changed statements, of both versions, that the target may run.
+    pub statements: BTreeSet<usize>,
+    pub varier: Varier<'a>,
+    pub vocabulary: &'a Vocabulary,
+    pub domain: Domain,
+    /// How far from what was seen a difference still counts.
+    pub reach: Distance,
+    pub is_unfair: &'a dyn Fn(&Call) -> bool,
+    pub budget: usize,
+    pub deadline: Instant,
+    pub rng: Rng,
+    pub progress: Progress,
+}
+
+#[derive(Default)]
+pub struct Progress {
+    tried: HashSet<u64>,
+    history: Vec<Call>,
+    variations: usize,
+    /// Calls to vary.
+    corpus: Vec<Call>,
+    favourites: Vec<usize>,
+    kinds_of_outcome: HashSet<u64>,
+    candidates: Vec<Candidate>,
+    /// The calls on which the versions were seen to agree, with the probes that those reported.
+    agreeing: (Vec<Call>, BTreeSet<usize>),
+    /// One of them returned, and one showed more than a bare null.
+    has_returned: bool,
+    has_shown_something: bool,
+    given_up: usize,
+    /// A number as large as this kept the code busy.
+    too_large: Option<f64>,
+    pub result: Searched,
+}
+
+impl Progress {
+    /// How much of the budget is gone.
+    fn spent(&self) -> usize {
+        self.history.len().max(self.variations / VARIATIONS_OF_A_CALL)
+    }
+
+    /// A call whose result or effects cannot be seen agrees with anything, and so shows nothing.
+    fn agree(&mut self, tried: &Tried) {
+        let Observation { outcome, after, output } = &tried.old.seen;
+        let is_opaque = matches!(outcome, Outcome::Returned { value: Value::Opaque { text, .. } } if text.is_empty());
+        if is_opaque || tried.old.has_effects || tried.new.has_effects {
+            return;
+        }
+        let is_null = |value: &Value| matches!(value, Value::Null { .. });
+        self.has_returned |= matches!(outcome, Outcome::Returned { .. });
+        self.has_shown_something |= !matches!(outcome, Outcome::Returned { value } if is_null(value))
+            || !output.is_empty()
+            || !after.iter().all(is_null);
+        self.agreeing.0.push(tried.call.clone());
+        self.agreeing.1.extend(tried.hits());
+    }
+}
+
+struct Candidate {
+    tried: Tried,
+    /// How many calls came before it.
+    position: usize,
+}
+
+#[derive(Default)]
+pub struct Searched {
+    /// Those that both versions finished, and the old without crashing.
+    pub calls: usize,
+    pub shown: Vec<Shown>,
+    /// The probes that ran in calls on which the versions agreed, and in those on which they differ.
+    pub agreed: BTreeSet<usize>,
+    pub disputed: BTreeSet<usize>,
+    /// No call showed anything by which two versions could be told apart.
+    pub is_blind: bool,
+    /// The old code's first outcome that was of no use.
+    pub obstacle: Option<Outcome>,
+    /// A call that only the new code could not finish, and why.
+    pub unfinished: Option<(Call, String)>,
+    pub is_unsteady: bool,
+    pub is_out_of_time: bool,
+    /// The tests' own calls on which the versions differ, even where the old one crashes.
+    pub changed_for_tests: Vec<Tried>,
+}
+
+fn largest(call: &Call) -> f64 {
+    call.parts()
+        .iter()
+        .filter_map(|part| part.value.number())
+        .fold(0.0, |most, x| x.abs().max(most))
+}
+
+/// Coarse enough that few calls have a new one.
+fn kind_of(outcome: &Outcome) -> u64 {
+    match outcome {
+        Outcome::Returned { value: value @ Value::Bool { .. } } => hashed(value),
+        Outcome::Returned { value } => {
+            let sign = value.number().map(|x| x.partial_cmp(&0.0));
+            hashed((value.sort(), value.length().map(|length| length.min(12)), sign))
+        }
+        Outcome::Refused { kind } => hashed(kind),
+        _ => 0,
+    }
+}
+
+impl Search<'_> {
+    /// `of_tests` are calls that the tests made. `others` are examples, and invented ones.
+    pub fn run(&mut self, pair: &mut Pair<'_>, of_tests: &[Call], others: &[Call]) -> Result<()> {
+        let tried = self.try_all(pair, of_tests.to_vec(), Phase::Seeds)?;
+        self.progress.result.changed_for_tests =
+            tried.into_iter().filter(|tried| tried.change().is_some()).collect();
+        let near = |call: &&Call| self.domain.distance(call) <= self.reach;
+        let others: Vec<Call> = others.iter().filter(near).cloned().collect();
+        self.try_all(pair, others.clone(), Phase::Seeds)?;
+
+        let Progress { corpus, favourites, .. } = &self.progress;
+        // A copy of an object with only private fields has no place for a literal.
+        let seeds = favourites.iter().filter_map(|index| corpus.get(*index)).chain(corpus);
+        let each = seeds.clone().map(|call| self.vocabulary.substitutions(call));
+        let first = each.filter(|calls| !calls.is_empty()).take(3).flatten();
+        // An option may switch on the code that looks for a literal.
+        let mut forms = HashSet::new();
+        let unlike = seeds.filter(|call| {
+            forms.insert(Vec::from_iter(call.inputs().into_iter().map(|(slot, _)| slot)))
+        });
+        let woven = unlike.take(6).flat_map(|call| self.vocabulary.weavings(call));
+        let mut calls: Vec<Call> = woven.take(self.budget / 10).chain(first).collect();
+        calls.truncate(self.budget / 4);
+        // A nearer call should be the first to reach whatever it can.
+        calls.sort_by_cached_key(|call| self.domain.distance(call));
+        self.try_all(pair, calls, Phase::Near)?;
+
+        // When nothing has been accepted yet, it may be that a variation will be.
+        let fallback: Vec<Call> = of_tests.iter().cloned().chain(others).collect();
+        while !self.is_done(pair) {
+            let made = self.progress.spent();
+            if self.progress.corpus.is_empty() && made > self.budget / 5 {
+                break;
+            }
+            let phase = if made * 2 < self.budget { Phase::Near } else { Phase::Wide };
+            let batch = self.batch(phase, &fallback);
+            self.try_all(pair, batch, phase)?;
+        }
+        self.conclude(pair)
+    }
+
+    fn is_done(&mut self, pair: &Pair<'_>) -> bool {
+        let progress = &mut self.progress;
+        let is_spent = progress.spent() >= self.budget;
+        // The many differences of one change must not end the search for those of another.
+        let has_run = |probe| pair.old.hits.contains(probe) || pair.new.hits.contains(probe);
+        let has_enough = progress.candidates.len() >= ENOUGH_CANDIDATES
+            && progress.spent() * 4 >= self.budget
+            && self.statements.iter().all(has_run);
+        progress.result.is_out_of_time = !is_spent && Instant::now() > self.deadline;
+        is_spent
+            || has_enough
+            || progress.given_up >= MOST_GIVEN_UP
+            || progress.result.is_out_of_time
+    }
+
+    fn batch(&mut self, phase: Phase, fallback: &[Call]) -> Vec<Call> {
+        let (Progress { corpus, favourites, tried, too_large, variations, .. }, rng) =
+            (&mut self.progress, &mut self.rng);
+        let mut batch = Vec::new();
+        let farthest = if phase == Phase::Wide { Distance::Foreign } else { Distance::Near };
+        for _ in 0..VARIATIONS_OF_A_CALL * BATCH {
+            *variations += 1;
+            let favourite =
+                rng.choice(&*favourites).filter(|_| rng.bool()).map(|index| &corpus[*index]);
+            let parent = favourite.or_else(|| rng.choice(&*corpus));
+            let Some(parent) = parent.or_else(|| rng.choice(fallback)) else { continue };
+            let call = self.varier.vary(parent, rng);
+            if !tried.contains(&hashed(&call))
+                && self.domain.distance(&call) <= farthest
+                && too_large.is_none_or(|limit| largest(&call) < limit)
+            {
+                batch.push(call);
+            }
+            if batch.len() == BATCH {
+                break;
+            }
+        }
+        batch
+    }
+
+    fn try_all(
+        &mut self,
+        pair: &mut Pair<'_>,
+        mut calls: Vec<Call>,
+        phase: Phase,
+    ) -> Result<Vec<Tried>> {
+        calls.retain(|call| {
+            !call.holds(&Value::is_opaque)
+                && !(self.is_unfair)(call)
+                && self.progress.tried.insert(hashed(call))
+        });
+        let mut all = Vec::new();
+        for some in calls.chunks(BATCH) {
+            if self.progress.given_up < MOST_GIVEN_UP && Instant::now() < self.deadline {
+                let processes = pair.processes();
+                let tried = pair.ask(some)?;
+                // A restarted server has lost its coverage. Replay the corpus to restore it.
+                let has_forgotten = phase != Phase::Seeds && pair.processes() != processes;
+                tried.iter().for_each(|tried| self.note(tried, phase, has_forgotten));
+                if has_forgotten {
+                    pair.ask(&self.progress.corpus)?;
+                }
+                all.extend(tried);
+            }
+        }
+        Ok(all)
+    }
+
+    fn note(&mut self, tried: &Tried, phase: Phase, has_forgotten: bool) {
+        let (Tried { call, old, new }, progress) = (tried, &mut self.progress);
+        progress.history.push(call.clone());
+        if [old, new].iter().any(|reply| matches!(reply.seen.outcome, Outcome::GaveUp { .. })) {
+            let limit = (largest(call) / 4.0).min(largest(call).powf(2.0 / 3.0));
+            progress.too_large = Some(limit).filter(|limit| *limit > 5.0).or(progress.too_large);
+        }
+        if !old.seen.is_deliberate() {
+            progress.given_up += usize::from(matches!(old.seen.outcome, Outcome::GaveUp { .. }));
+            progress.result.obstacle.get_or_insert_with(|| old.seen.outcome.clone());
+            return;
+        }
+        let reaches_a_change = !old.hits.is_empty() || !new.hits.is_empty();
+        // Code that no nearer input has reached is there for inputs like this one.
+        let is_new_ground = !has_forgotten
+            && (reaches_a_change || old.is_novel || new.is_novel && new.seen.is_deliberate());
+        let distance = self.domain.distance(call);
+        let is_its_case = match old.seen.outcome {
+            // Any nonsense reaches the code that refuses nonsense, and nothing like it need be tried.
+            Outcome::Refused { .. } => false,
+            _ => is_new_ground && (distance < Distance::Foreign || progress.result.calls > 0),
+        };
+        // Sooner or later every list is empty, so code that took one must not begin to crash on it.
+        let has_crashed = matches!(new.seen.outcome, Outcome::Crashed { .. });
+        if distance > self.reach && !is_new_ground && !(distance == Distance::Empty && has_crashed)
+        {
+            return;
+        }
+        if distance > Distance::Near && is_its_case {
+            self.domain.learn(call);
+        }
+        match &new.seen.outcome {
+            Outcome::GaveUp { why } => {
+                progress.given_up += 1;
+                progress.result.unfinished.get_or_insert_with(|| (call.clone(), why.clone()));
+                return;
+            }
+            Outcome::Unfit { .. } => {
+                progress.result.obstacle.get_or_insert_with(|| new.seen.outcome.clone());
+                return;
+            }
+            _ => progress.result.calls += 1,
+        }
+        let is_unusual = progress.kinds_of_outcome.insert(kind_of(&old.seen.outcome));
+        let is_returned = matches!(old.seen.outcome, Outcome::Returned { .. });
+        // A few others are kept too, so that changes can add up.
+        if phase == Phase::Seeds
+            || is_new_ground
+            || is_unusual
+            || is_returned && self.rng.u8(..24) == 0
+        {
+            progress.favourites.extend(reaches_a_change.then_some(progress.corpus.len()));
+            progress.corpus.push(call.clone());
+        }
+        if tried.difference().is_some() {
+            let position = progress.history.len() - 1;
+            progress.candidates.push(Candidate { tried: tried.clone(), position });
+        } else {
+            progress.agree(tried);
+        }
+    }
+
+    fn conclude(&mut self, pair: &mut Pair<'_>) -> Result<()> {
+        self.drop_unsteady(pair)?;
+        let Progress { candidates, history, result, .. } = &mut self.progress;
+        let distance = |call: &Call| self.domain.distance(call);
+        candidates.sort_by_cached_key(|Candidate { tried, .. }| {
+            (distance(&tried.call), !tried.new.seen.is_deliberate(), tried.call.size())
+        });
+        // In a fresh process, each of them reports the probes that no simpler one reaches.
+        let calls = Vec::from_iter(candidates.iter().map(|found| found.tried.call.clone()));
+        let replayed = if calls.is_empty() { Vec::new() } else { pair.ask_afresh(&calls)? };
+        let hits = Vec::from_iter(replayed.iter().map(|tried| BTreeSet::from_iter(tried.hits())));
+        let (mut attempts, mut failures) = (BTreeMap::<_, usize>::new(), 0);
+        // Shrinking may take the first away from some of its probes, so it gets a second turn.
+        let turns = candidates.iter().zip(&hits);
+        for (Candidate { tried, position }, hits) in turns.clone().chain(turns.take(1)) {
+            let attempts = attempts.entry(hits).or_default();
+            let is_covered = result.shown.iter().any(|shown| hits.is_subset(&shown.hits));
+            if is_covered || *attempts == 2 {
+                continue;
+            }
+            *attempts += 1;
+            let farthest = distance(&tried.call);
+            // Shrinking might lead a second difference back to the first.
+            let is_proper = |call: &Call| result.shown.is_empty() && distance(call) <= farthest;
+            match pair.show(&tried.call, &history[..*position], &is_proper)? {
+                Some(new) if result.shown.iter().any(|shown| new.hits.is_subset(&shown.hits)) => {
+                    failures += 1
+                }
+                Some(new) => result.shown.push(new),
+                None => failures += 1,
+            }
+            if result.shown.len() + failures >= MOST_SHOWN {
+                break;
+            }
+        }
+        if let Some(first) = candidates.first().filter(|_| result.shown.is_empty()) {
+            result.shown.extend(pair.show_erratic(&first.tried)?);
+            result.is_unsteady |= result.shown.is_empty();
+        }
+        if !result.shown.is_empty() {
+            result.disputed = hits.into_iter().flatten().collect();
+        }
+        if let Some((call, _)) = &result.unfinished
+            && !is_only_new_that_gives_up(pair, call)?
+        {
+            result.unfinished = None;
+        }
+        self.find_agreed(pair)
+    }
+
+    /// A probe that a call was the first to reach is not reported again. If that call counts for
+    /// nothing, or was another target's, only a replay shows whether the agreeing calls reach it too.
+    fn find_agreed(&mut self, pair: &mut Pair<'_>) -> Result<()> {
+        let Progress { agreeing: (calls, hits), has_returned, has_shown_something, result, .. } =
+            &mut self.progress;
+        result.is_blind = !(*has_returned && *has_shown_something);
+        if result.is_blind || result.is_unsteady {
+            return Ok(());
+        }
+        let is_known = |probe: &usize| {
+            hits.contains(probe) || pair.agreed.contains(probe) || result.disputed.contains(probe)
+        };
+        if !pair.old.hits.iter().chain(&pair.new.hits).all(is_known) {
+            *hits = pair.hits_of(calls)?;
+        }
+        pair.agreed.extend(hits.iter());
+        result.agreed = std::mem::take(hits);
+        Ok(())
+    }
+
+    /// Drops the candidates on which the old code, in another process, disagrees with itself.
+    fn drop_unsteady(&mut self, pair: &mut Pair<'_>) -> Result<()> {
+        let Progress { candidates, result, .. } = &mut self.progress;
+        if candidates.is_empty() {
+            return Ok(());
+        }
+        pair.old.refresh()?;
+        let calls: Vec<Call> = candidates.iter().map(|found| found.tried.call.clone()).collect();
+        let mut again = pair.ask_old(&calls)?.into_iter();
+        candidates.retain(|Candidate { tried, .. }| {
+            again.next().is_some_and(|reply| {
+                difference(&tried.call, &tried.old.seen, &reply.seen).is_none()
+            })
+        });
+        // Where values vary by themselves, the few that agreed may have done so by chance.
+        if candidates.len() * 5 < calls.len() * 4 {
+            candidates
+                .retain(|found| !matches!(found.tried.new.seen.outcome, Outcome::Returned { .. }));
+            result.is_unsteady = true;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Seeds,
+    Near,
+    Wide,
+}
+
+fn is_only_new_that_gives_up(pair: &mut Pair<'_>, call: &Call) -> Result<bool> {
+    let (call, mut quickest) = (std::slice::from_ref(call), Duration::MAX);
+    pair.old.await_ready()?;
+    for _ in 0..3 {
+        let began = Instant::now();
+        pair.ask_old(call)?;
+        quickest = quickest.min(began.elapsed());
+    }
+    pair.new.refresh()?;
+    Ok(quickest < QUICK && pair.new.ask(call)?.iter().all(|reply| !reply.seen.is_complete()))
+}

@@ -1,0 +1,357 @@
+//! Starts one unit's two servers, and puts each of its targets through the search.
+
+use std::collections::BTreeSet;
+use std::thread::{self, Scope};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use fastrand::Rng;
+
+use super::capture::Calls;
+use super::definitions::Cause;
+use super::describe::{Describer, obstacle};
+use super::domain::Distance;
+use super::fitting::{self, Spelling};
+use super::harness::{Instrumentation, Job};
+use super::invent::Inventor;
+use super::pair::{Pair, Witness};
+use super::parts::hashed;
+use super::plan::{Plan, Unit};
+use super::protocol::Outcome;
+use super::replay::{self, Suspect};
+use super::scalars::Literals;
+use super::search::{Search, Searched};
+use super::seeds::{self, Experience, Vocabulary};
+use super::session::Session;
+use super::survey::{Role, Shape};
+use super::targets::Target;
+use super::value::{Call, Value};
+use super::vary::Varier;
+use crate::change::diff::Kind;
+use crate::change::diff::Side;
+use crate::judge::behaviour::{Difference, Fit, Gap};
+use crate::workspace::View;
+
+const CALLS_OF_A_TARGET: usize = 2_000;
+const CALLS_OF_A_UNIT: usize = 10_000;
+/// Each of these runs much of the program.
+const CALLS_OF_ENTRANCES: usize = 3_000;
+pub const FEWEST_CALLS: usize = 150;
+/// Only code that is slow, or never ends, meets this limit.
+const LONGEST_SEARCH: Duration = Duration::from_secs(90);
+const MOST_BUILDS: usize = 3;
+const STRAY: &str = "invigil-stray.txt";
+
+#[derive(Default)]
+pub struct Results {
+    /// One for each of the unit's targets.
+    pub targets: Vec<Examined>,
+    pub suspects: Vec<(Suspect, Difference)>,
+}
+
+#[derive(Default)]
+pub struct Examined {
+    pub calls: usize,
+    /// Each with the probes that it reaches.
+    pub differences: Vec<(Difference, BTreeSet<usize>)>,
+    pub fit: Option<(Fit, Difference)>,
+    pub gap: Option<Gap>,
+    /// The probes that ran in calls on which the versions agreed, and in those on which they differ.
+    pub agreed: BTreeSet<usize>,
+    pub disputed: BTreeSet<usize>,
+}
+
+/// The views have probes in them.
+pub fn compare(
+    plan: &Plan<'_>,
+    unit: &Unit,
+    views: [&View<'_>; 2],
+    captured: &Calls,
+) -> Result<Results> {
+    thread::scope(|scope| {
+        let none = BTreeSet::new();
+        let job = plan.job(unit, Side::New, views[1], &none);
+        let mut pair = match start(scope, plan, unit, views)? {
+            Ok(pair) => pair,
+            Err(cause) => {
+                let failed = |_| Examined {
+                    gap: Some(Gap::Unreached(cause.clone())),
+                    ..Examined::default()
+                };
+                return Ok(Results {
+                    targets: unit.targets.iter().map(failed).collect(),
+                    ..Results::default()
+                });
+            }
+        };
+        let stale = plan.changed_types();
+        let own = captured
+            .0
+            .iter()
+            .filter(|(call, _)| job.find(&call.function).is_some() && !plan.is_unfair(call));
+        let own: Vec<_> = own
+            .map(|(call, seen)| (seeds::without_stale_copies(call.clone(), &stale), seen.clone()))
+            .collect();
+        for (call, outcomes) in &own {
+            pair.expected.extend(outcomes.iter().filter_map(|outcome| match outcome {
+                Outcome::Crashed { kind } => Some((call.function.clone(), kind.clone())),
+                _ => None,
+            }));
+        }
+        let mut examiner =
+            Examiner::new(plan, unit, &job, own.iter().map(|(call, _)| call.clone()).collect());
+        let targets = unit
+            .targets
+            .iter()
+            .map(|target| examiner.examine(&mut pair, target))
+            .collect::<Result<_>>()?;
+        let describer = Describer { harness: plan.sources.harness, job: &job };
+        let suspects =
+            replay::suspects(&mut pair, &Vec::from_iter(&own))?.into_iter().filter_map(|suspect| {
+                let described = describer.suspect(job.find(&suspect.call.function)?, &suspect);
+                Some((suspect, described))
+            });
+        Ok(Results { targets, suspects: suspects.collect() })
+    })
+}
+
+/// The inner error says why there is no pair.
+fn start<'scope, 'env>(
+    scope: &'scope Scope<'scope, 'env>,
+    plan: &'env Plan<'env>,
+    unit: &'env Unit,
+    views: [&'env View<'env>; 2],
+) -> Result<Result<Pair<'scope>, String>> {
+    let harness = plan.sources.harness;
+    let sides = [(Side::Old, views[0], "old code"), (Side::New, views[1], "new code")];
+    let launch = move |(side, view, label): (Side, &View<'env>, &str),
+                       dropped: &BTreeSet<String>|
+          -> Result<(Session<'scope>, Instrumentation)> {
+        let server = harness.serve(&plan.job(unit, side, view, dropped))?;
+        let session = Session::start(
+            scope,
+            plan.versions.suites,
+            (harness, unit.suite, label),
+            view.clone(),
+            &server,
+        )?;
+        Ok((session, server.instrumentation))
+    };
+    let mut ready = Vec::new();
+    for (place, launched) in
+        sides.into_iter().zip(sides.map(|place| launch(place, &BTreeSet::new())))
+    {
+        let (mut launched, mut dropped) = (launched, BTreeSet::new());
+        for builds in 1.. {
+            crate::sandbox::interrupt::check()?;
+            let (mut session, instrumentation) = match launched {
+                Ok(launched) => launched,
+                Err(error) => return Ok(Err(crate::text::explained(&error))),
+            };
+            session.await_ready()?;
+            let Some(failure) = session.failure.clone() else {
+                ready.push((session, dropped));
+                break;
+            };
+            let known = dropped.len();
+            dropped.extend(harness.blame(
+                &plan.job(unit, place.0, place.1, &dropped),
+                &instrumentation,
+                &failure.log,
+            ));
+            if dropped.len() == known || builds == MOST_BUILDS {
+                return Ok(Err(format!("the {} {}", place.2, failure.cause)));
+            }
+            launched = launch(place, &dropped);
+        }
+    }
+    let ((new, _), (old, dropped)) = (ready.remove(1), ready.remove(0));
+    let start_witness = move || {
+        let mut view = views[0].clone();
+        let kept = plan.versions.files.iter().filter(|change| change.old.is_some());
+        kept.for_each(|change| view.write(&change.path.with_file_name(STRAY), b"\n".into()));
+        Ok(launch((Side::Old, &view, "old code again"), &dropped)?.0)
+    };
+    let witness = Some(Witness::Unstarted(Box::new(start_witness)));
+    Ok(Ok(Pair {
+        old,
+        new,
+        witness,
+        contradicted: 0,
+        agreed: BTreeSet::new(),
+        moved: plan.moved(),
+        expected: BTreeSet::new(),
+    }))
+}
+
+struct Examiner<'a> {
+    plan: &'a Plan<'a>,
+    job: &'a Job<'a>,
+    captured: Vec<Call>,
+    examples: Vec<Call>,
+    experience: Experience,
+    /// The calls that a primary target may take.
+    share: usize,
+    deadline: Instant,
+}
+
+impl<'a> Examiner<'a> {
+    fn new(plan: &'a Plan<'a>, unit: &Unit, job: &'a Job<'a>, captured: Vec<Call>) -> Self {
+        let mut experience = Experience::default();
+        captured.iter().for_each(|call| experience.learn(call, job));
+        let inventor =
+            Inventor { job, literals: &Literals::default(), by_name: &experience.by_name };
+        let examples = seeds::from_examples(&inventor, &plan.examples, &mut Rng::with_seed(0));
+        examples.iter().for_each(|call| experience.learn(call, job));
+        captured.iter().chain(&plan.examples).for_each(|call| experience.learn_options(call));
+        let quarters: usize =
+            unit.targets.iter().map(|target| if target.is_primary { 4 } else { 1 }).sum();
+        let has_entrances = unit.targets.iter().any(|target| target.is_entry_point);
+        let whole = if has_entrances { CALLS_OF_ENTRANCES } else { CALLS_OF_A_UNIT };
+        let own = (CALLS_OF_A_TARGET * plan.sources.harness.pace()).min(whole);
+        let share = (4 * whole / quarters.max(1)).min(own);
+        Self {
+            plan,
+            job,
+            captured,
+            examples,
+            experience,
+            share,
+            deadline: Instant::now() + LONGEST_SEARCH,
+        }
+    }
+
+    fn examine(&mut self, pair: &mut Pair<'_>, target: &Target) -> Result<Examined> {
+        let (id, plan, job) = (target.new.id(), self.plan, self.job);
+        let mut rng = Rng::with_seed(hashed(&target.new.definition.name));
+        let vocabulary = Vocabulary::of(target, &plan.changes, job, &plan.test_literals, &mut rng);
+        let Experience { by_name, by_slot, options, domain } = &self.experience;
+        let inventor = Inventor { job, literals: &vocabulary.literals, by_name };
+        let its = |calls: &[Call]| -> Vec<Call> {
+            calls.iter().filter(|call| call.function == id).cloned().collect()
+        };
+        let (of_tests, examples) = (its(&self.captured), its(&self.examples));
+        let invented = seeds::invented(&inventor, target, &of_tests, &mut rng);
+        if target.is_entry_point && of_tests.iter().all(|call| call.holds(&Value::is_opaque)) {
+            let gap = Some(Gap::Unreached("its arguments cannot be copied".into()));
+            return Ok(Examined { gap, ..Examined::default() });
+        }
+
+        let is_guessed =
+            target.old.definition.parameters.iter().any(|found| found.shape == Shape::Unknown);
+        let has_real = of_tests.iter().chain(&examples).any(|call| !call.holds(&Value::is_opaque));
+        let mut domain = domain.clone();
+        vocabulary.of_the_code.iter().for_each(|literal| domain.expect_literal(literal));
+        let guesses = |call: &Call| {
+            job.find(&call.function).map(|entry| entry.definition.guesses(call)).unwrap_or_default()
+        };
+        invented.iter().for_each(|call| domain.learn_types(call, &guesses));
+        // A small edit that alters only what happens at an edge was about that edge.
+        let reached = || target.reaches.iter().map(|index| &plan.changes[*index]);
+        let is_edit =
+            reached().filter_map(|change| change.codes()).all(|(old, new)| old.resembles(new));
+        let reach =
+            if is_edit && (has_real || !is_guessed) { Distance::Edge } else { Distance::Near };
+        let budget = (self.share / if target.is_primary { 1 } else { 4 }).max(FEWEST_CALLS);
+        let varier = Varier { inventor, entry: &target.new, by_slot, options };
+        let is_statement = |at: &usize| {
+            let change = &plan.versions.changes[*at];
+            change.takes_a_probe() && change.kind == Kind::Statement
+        };
+        let statements = reached().flat_map(|it| plan.changes_in(it)).filter(is_statement);
+        let mut search = Search {
+            statements: statements.collect(),
+            varier,
+            vocabulary: &vocabulary,
+            domain,
+            reach,
+            is_unfair: &|call| plan.is_unfair(call),
+            budget,
+            deadline: self.deadline,
+            rng,
+            progress: Default::default(),
+        };
+        let contradicted = pair.contradicted;
+        search.run(pair, &of_tests, &[examples, invented].concat())?;
+        let Search { varier, mut rng, progress, .. } = search;
+        let mut searched = progress.result;
+        searched.is_unsteady |= pair.contradicted > contradicted && searched.shown.is_empty();
+
+        let describer = Describer { harness: plan.sources.harness, job };
+        let mut fit = None;
+        let is_of_values = reached()
+            .all(|change| change.is_of_values_alone() || change.cause == Cause::Surroundings);
+        if let Some(first) = searched
+            .changed_for_tests
+            .first()
+            .filter(|_| !target.is_entry_point && !is_of_values && !searched.is_unsteady)
+        {
+            let (old, new): (Vec<_>, Vec<_>) =
+                reached().map(|change| change.literals().into()).unzip();
+            let old: BTreeSet<_> = old.into_iter().flatten().collect();
+            let added =
+                new.into_iter().flatten().filter(|literal| !old.contains(literal)).collect();
+            let (spelling, means) = (Spelling { old, added }, (&varier, &vocabulary));
+            let found =
+                fitting::examine(pair, &searched.changed_for_tests, &spelling, means, &mut rng)?;
+            let (old, new) = (&first.old.seen.outcome, &first.new.seen.outcome);
+            fit = found.map(|fit| (fit, describer.outcomes(&target.new, &first.call, old, new)));
+        }
+        let is_reshaped = |shown: &&super::pair::Shown| {
+            target.new.definition.role == Role::Constant && is_reshaped(shown)
+        };
+        if searched.shown.iter().any(|shown| is_reshaped(&shown)) {
+            let gap = Some(Gap::Unreached("it is another kind of container now".into()));
+            return Ok(Examined { gap, ..Examined::default() });
+        }
+        Ok(Examined {
+            calls: searched.calls,
+            differences: (searched.shown.iter())
+                .map(|shown| (describer.difference(&target.new, shown), shown.hits.clone()))
+                .collect(),
+            fit,
+            gap: gap(&searched, pair, &describer, &of_tests),
+            agreed: searched.agreed.clone(),
+            disputed: searched.disputed.clone(),
+        })
+    }
+}
+
+/// A constant that became another kind of container is judged by what its users do.
+fn is_reshaped(shown: &super::pair::Shown) -> bool {
+    use Outcome::Returned;
+    matches!((&shown.old.outcome, &shown.new.outcome), (Returned { value: old }, Returned { value: new })
+        if old.sort() != new.sort() && !old.inner(0).is_empty())
+}
+
+fn gap(
+    searched: &Searched,
+    pair: &Pair<'_>,
+    describer: &Describer<'_>,
+    of_tests: &[Call],
+) -> Option<Gap> {
+    Some(match searched {
+        Searched { unfinished: Some((call, why)), .. } => {
+            Gap::Unfinished(format!("the new code {why} on {}", describer.call(call)))
+        }
+        _ if pair.new.failure.is_some() => {
+            Gap::Unfinished(format!("the new code {}", pair.new.failure.as_ref()?.cause))
+        }
+        _ if pair.old.failure.is_some() => {
+            Gap::Unreached(format!("the old code {}", pair.old.failure.as_ref()?.cause))
+        }
+        Searched { is_out_of_time: true, .. } => {
+            Gap::Limit(format!("the search took more than {} seconds", LONGEST_SEARCH.as_secs()))
+        }
+        Searched { is_unsteady: true, .. } => {
+            Gap::Unreached("the old code does not agree with itself".into())
+        }
+        Searched { calls: 1.., is_blind: true, shown, .. } if shown.is_empty() => {
+            Gap::Unreached("no call showed a result or an effect that can be compared".into())
+        }
+        Searched { calls: 1.., .. } => return None,
+        Searched { obstacle: Some(outcome), .. } => Gap::Unreached(obstacle(outcome)),
+        _ if of_tests.is_empty() => Gap::Unreached("no input could be made for it".into()),
+        _ => Gap::Unreached("its arguments cannot be copied".into()),
+    })
+}

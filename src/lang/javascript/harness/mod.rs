@@ -1,0 +1,136 @@
+//! The harness for JavaScript and TypeScript.
+
+mod definitions;
+mod forms;
+mod found;
+mod literals;
+mod rewrite;
+mod shapes;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod write;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::JavaScript;
+use crate::change::{self, Node};
+use crate::compare::harness::{Entry, Harness, Instrumentation, Job, Server};
+use crate::compare::protocol::{self, Observation};
+use crate::compare::survey::{Role, Survey};
+use crate::compare::value::{Call, Value};
+use crate::policy::Suite;
+use rewrite::Rewrite;
+use write::Writer;
+
+const KIT: [(&str, &str); 9] = [
+    ("build.cjs", include_str!("../kit/build.cjs")),
+    ("capture.cjs", include_str!("../kit/capture.cjs")),
+    ("compile.cjs", include_str!("../kit/compile.cjs")),
+    ("describe.cjs", include_str!("../kit/describe.cjs")),
+    ("load.cjs", include_str!("../kit/load.cjs")),
+    ("places.cjs", include_str!("../kit/places.cjs")),
+    ("resolve.cjs", include_str!("../kit/resolve.cjs")),
+    ("serve.cjs", include_str!("../kit/serve.cjs")),
+    ("world.cjs", include_str!("../kit/world.cjs")),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Task {
+    Capture,
+    Serve,
+}
+
+impl Harness for JavaScript {
+    fn name(&self) -> &'static str {
+        "javascript"
+    }
+
+    fn reads(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let Some((stem, extension)) = name.rsplit_once('.') else { return false };
+        ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"].contains(&extension)
+            && !stem.ends_with(".d")
+    }
+
+    fn suits(&self, suite: &Suite) -> bool {
+        let programs = ["node", "npm", "npx", "pnpm", "yarn", "node_modules"];
+        let mut words = suite.command.iter().flat_map(|word| word.split([' ', '/']));
+        ["node", "jest", "vitest"].contains(&suite.runner)
+            || words.any(|word| programs.contains(&word))
+    }
+
+    fn survey(&self, root: Node<'_>) -> Survey {
+        survey::survey(root)
+    }
+
+    fn capture(&self, job: &Job<'_>) -> Result<Instrumentation> {
+        self.instrumentation(job, Task::Capture)
+    }
+
+    fn serve(&self, job: &Job<'_>) -> Result<Server> {
+        let options = "--experimental-vm-modules --no-warnings --max-old-space-size=1024";
+        Ok(Server {
+            instrumentation: self.instrumentation(job, Task::Serve)?,
+            build: "command -v node || { echo 'node was not found'; false; }".into(),
+            run: format!("node {options} {}/serve.cjs $round", self.kit_folder()),
+        })
+    }
+
+    fn write_value(&self, value: &Value) -> String {
+        Writer(None).value(value)
+    }
+
+    fn write_call(&self, call: &Call, job: &Job<'_>) -> String {
+        Writer(Some(job)).call(call)
+    }
+
+    fn write_test(&self, calls: &[Call], seen: &Observation, job: &Job<'_>) -> String {
+        Writer(Some(job)).test(calls, seen, job)
+    }
+}
+
+impl JavaScript {
+    fn instrumentation(&self, job: &Job<'_>, task: Task) -> Result<Instrumentation> {
+        let mut names: BTreeMap<&Path, BTreeSet<String>> = BTreeMap::new();
+        for entry in job.entries.iter().chain(job.helpers) {
+            names.entry(&entry.path).or_default().insert(entry.definition.name.clone());
+        }
+        // Untyped code may be given an instance of any class nearby.
+        for (path, survey) in job.surveys.iter().filter(|(path, _)| self.reads(path)) {
+            if survey.definitions.iter().any(|found| found.role == Role::Constructor) {
+                names.entry(path).or_default();
+            }
+        }
+        let module = if task == Task::Capture { "capture.cjs" } else { "places.cjs" };
+        let mut files = Vec::new();
+        for (path, names) in names {
+            let rewritten = change::ask(Rewrite {
+                path: path.to_string_lossy().into(),
+                source: job.view.text(path),
+                module: format!("{}/{module}", self.kit_folder()),
+                recorded: (task == Task::Capture).then_some(names),
+            })?;
+            files.extend(rewritten.map(|text| (path.to_owned(), text.into_bytes())));
+        }
+        let entry_files = job.entries.iter().map(|entry| entry.path.to_string_lossy());
+        let settings = json!({
+            "root": job.root.to_string_lossy(),
+            "files": entry_files.collect::<BTreeSet<_>>(),
+            "entries": job.entries.iter().map(Entry::id).collect::<Vec<_>>(),
+            "calls": protocol::CALLS,
+            "answers": protocol::ANSWERS,
+            "captured": protocol::CAPTURED,
+            "callMilliseconds": protocol::CALL_MILLISECONDS,
+            "longestLine": protocol::LONGEST_LINE,
+            "mostCaptured": protocol::MOST_CAPTURED,
+        });
+        let kit = KIT.iter().map(|(name, text)| (name.to_string(), text.to_string()));
+        let kit = kit.chain([("job.json".into(), settings.to_string())]).collect();
+        Ok(Instrumentation { files, kit, variables: Vec::new() })
+    }
+}
