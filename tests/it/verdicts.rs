@@ -57,6 +57,7 @@ verdicts! {
     lost_guard: "refactor" exits 3,
     lost_decorator: "auto" exits 3,
     refusal_removed_beside_a_test: "fix" exits 3,
+    refusal_lost_in_a_proven_rewrite: "fix" exits 3,
     rider_in_another_branch: "fix" exits 3,
     rider_on_the_tested_path: "auto" exits 3,
 }

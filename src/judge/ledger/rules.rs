@@ -110,7 +110,7 @@ impl Rules<'_> {
         let open = Vec::from_iter(hunk.iter().copied().filter(|&at| grounds[at].is_none()));
         let is_lost_refusal = |&at: &usize| {
             let change = &self.changes[at];
-            change.is_refusal && change.edit == Edit::Removal && !self.is_same(at)
+            change.is_refusal && change.side == Side::Old && !self.is_same(at)
         };
         // A test shows that something changed, and a lone hunk is that thing, whatever calls agreed.
         let is_all_same = open.iter().all(|&at| self.is_same(at)) && self.open_hunks > 1;
