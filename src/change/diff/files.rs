@@ -14,7 +14,7 @@ use crate::change::confined::{Limit, try_to_ask};
 use crate::change::modules::{folder_of, inside, modules_of};
 use crate::change::{Content, FileReading, Nature, language};
 
-/// Past this, the rest of a patch's files of code are not read.
+/// Past this, the rest of the files of code that a patch adds or edits are not read.
 const MOST_FILES: usize = 2_000;
 /// A file of data with more hunks or bytes than this is one change.
 const MOST_DATA_HUNKS: usize = 100;
@@ -40,6 +40,7 @@ fn has_structure(path: &str) -> bool {
 /// In the order of the files and their lines. No file is without a change.
 pub fn read(files: &[SourceFile<'_>], repository: &Repository<'_>) -> Result<Vec<Change>> {
     let (mut code, mut others, mut room) = (Vec::new(), Vec::new(), MOST_TOKENS);
+    let mut written = 0;
     let product = std::cell::LazyCell::new(|| (repository.product)());
     for file in files {
         let name = file.path.to_string_lossy().into_owned();
@@ -64,9 +65,9 @@ pub fn read(files: &[SourceFile<'_>], repository: &Repository<'_>) -> Result<Vec
             _ if !has_structure(&name) => {
                 others.extend(file.unstructured(&name, repository, &product))
             }
-            _ if code.len() == MOST_FILES => {
+            _ if written == MOST_FILES && file.versions[1].is_some() => {
                 others.push(unread(format!(
-                    "the patch changes more than {MOST_FILES} files of code"
+                    "the patch adds or edits more than {MOST_FILES} files of code"
                 )));
             }
             _ => {
@@ -89,6 +90,7 @@ pub fn read(files: &[SourceFile<'_>], repository: &Repository<'_>) -> Result<Vec
                     Ok(Some(delta)) if delta.size() <= room => {
                         room -= delta.size();
                         let exists = file.versions.each_ref().map(Option::is_some);
+                        written += usize::from(exists[1]);
                         code.push(File {
                             path: name,
                             exists,

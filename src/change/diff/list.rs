@@ -122,13 +122,17 @@ impl<'a> List<'a> {
             ..Change::of_file(path, SIDES[side], kind, &part.text)
         });
         self.file_of.push(place.file);
-        self.note_uses(side, part, number);
+        self.note_uses(side, place, part, number);
         self.statements[side].extend((kind == Kind::Statement).then(|| (part.digest(), number)));
         number
     }
 
-    fn note_uses(&mut self, side: usize, part: &'a Part, change: usize) {
-        for name in part.names() {
+    /// A constant that declares a name does not use it, or two namesakes would vouch for each other.
+    fn note_uses(&mut self, side: usize, place: Place<'a>, part: &'a Part, change: usize) {
+        let Definition { role, usage, .. } = place.definition;
+        let is_constant = (role, usage) == (&Role::Declaration, &Usage::Public);
+        let declared = is_constant.then(|| place.definition.word());
+        for name in part.names().filter(|name| Some(*name) != declared) {
             let users = self.users.entry((side, name)).or_default();
             users.extend((users.last() != Some(&change)).then_some(change));
         }
@@ -141,7 +145,7 @@ impl<'a> List<'a> {
         let number = self.add(side, place, first.unwrap_or_default(), Edit::Tweak);
         let change = &mut self.changes[number];
         (change.basis, change.anchor, change.remark) = (basis, None, None);
-        parts.iter().for_each(|part| self.note_uses(side, part, number));
+        parts.iter().for_each(|part| self.note_uses(side, place, part, number));
         self.heads.insert((side, place.file, name), number);
     }
 

@@ -388,3 +388,18 @@ proptest! {
         prop_assert!(changes.iter().any(Change::is_open), "{}\n{}", new.concat(), told(&changes));
     }
 }
+
+#[test]
+fn two_settings_of_one_name_do_not_vouch_for_each_other() {
+    let old = [("staging.py", "A = 1\nSECURE = True\n"), ("live.py", "A = 1\nSECURE = True\n")];
+    let new = [("staging.py", "A = 1\n"), ("live.py", "A = 1\n")];
+    assert_eq!(open(&old, &new), ["other code may read it"; 2]);
+}
+
+#[test]
+fn only_the_files_that_remain_count_toward_the_limit() {
+    let names = Vec::from_iter((0..2_001).map(|number| format!("f{number}.py")));
+    let files = Vec::from_iter(names.iter().map(|name| (name.as_str(), "def _f(): 1\n")));
+    assert_eq!(open(&files, &[]), [""; 0]);
+    assert!(open(&[], &files).iter().any(|why| why.contains("more than 2000 files")));
+}
