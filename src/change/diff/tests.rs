@@ -403,3 +403,11 @@ fn only_the_files_that_remain_count_toward_the_limit() {
     assert_eq!(open(&files, &[]), [""; 0]);
     assert!(open(&[], &files).iter().any(|why| why.contains("more than 2000 files")));
 }
+
+#[test]
+fn a_constant_that_is_private_to_its_class_is_no_field_for_a_framework() {
+    let old = "class A(Base):\n def f(self):\n  return 2\n";
+    let new = |name| format!("class A(Base):\n {name} = 2\n def f(self):\n  return self.{name}\n");
+    assert!(!told(&in_file("a.py", old, &new("__TWO"))).contains("Metadata"));
+    assert!(told(&in_file("a.py", old, &new("two"))).contains("Metadata"));
+}

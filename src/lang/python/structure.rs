@@ -123,8 +123,11 @@ impl Structure for Python {
             "class_definition" => has_active_base(part),
             _ if self.part(part) != Some(PartKind::Declaration) => false,
             _ => class().is_some_and(|class| {
-                has_active_base(class)
-                    || decorators(class).next().is_some()
+                // Python mangles such a name, which keeps it from a base class or a decorator.
+                let is_private = assigned_name(part).is_some_and(|name| {
+                    name.text().starts_with("__") && !name.text().ends_with("__")
+                });
+                (has_active_base(class) || decorators(class).next().is_some()) && !is_private
                     || part.first().is_some_and(|field| field.field("type").is_some())
             }),
         }
