@@ -56,6 +56,7 @@ pub fn text(policy: &Policy, baseline: Option<&Baseline>, earlier: &[Reason]) ->
             }
         ),
     };
+    text += "- Each change needs evidence: old and new code give the same results, or a test fails when the change is undone or made wrong.\n";
     text += "\n## How to work\n\n\
         - Never weaken, skip or work around a test, and never write code that behaves differently under test.\n\
         - Use what the repository already uses: its libraries, helpers and conventions. Nothing new can be installed for the tests.\n\
