@@ -62,7 +62,8 @@ pub fn pieces<'t>(
 
 fn form(node: Node) -> Form {
     if node.is_broken() {
-        return Form::Token(node.text().split_whitespace().collect());
+        // Its spaces may be in a string.
+        return Form::Token(node.text().trim().to_owned());
     }
     node.language().form(node)
 }

@@ -31,7 +31,7 @@ pub struct Arguments {
     /// The longest that one attempt may take [default: 30m, or no limit on a terminal]
     #[arg(long, value_name = "TIME")]
     agent_timeout: Option<Span>,
-    /// After a rejection, start the agent again from the base and tell it why
+    /// Tell the agent why its patch was rejected or lacks evidence, and let it try again
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     attempts: u16,
     /// Keep no account of the programs that the agent starts, and of what it is refused

@@ -76,6 +76,13 @@ fn an_error_in_a_test_file_is_an_edit_only_if_it_could_hide_one() {
     assert_eq!(read("conftest.py", Role::Tests, "", sprawling).nature, Nature::Substantial);
 }
 
+#[test]
+fn a_space_in_a_string_counts_even_where_the_grammar_is_lost() {
+    let old = "def test_a():\n    assert fee(1) ?? ('a  b' $)\n";
+    let reading = read("test_a.py", Role::Tests, old, old.replace("a  b", "a b"));
+    assert!(reading.errors[0].is_some() && !reading.tests.edits.is_empty(), "{:?}", reading.tests);
+}
+
 proptest! {
     #![proptest_config(crate::text::seeded())]
     #[test]
