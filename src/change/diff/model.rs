@@ -296,8 +296,8 @@ pub fn definitions(divider: Divider<'_>, root: Node) -> Vec<Definition> {
     if !leftover.tokens.is_empty() && !root.is_leaf() {
         let first = divider.own_nodes(root).find(|node| node.is_leaf() && !node.is_comment());
         leftover.lines = first.map_or(1..=1, |first| first.line()..=first.line());
-        leftover.text =
-            leftover.tokens.iter().take(8).map(Token::spelling).collect::<Vec<_>>().join(" ");
+        let holder = first.and_then(|first| root.children().find(|child| child.contains(first)));
+        leftover.text = first_line(holder.map_or("", Node::text));
         builder.push(0, leftover);
     }
     let mut skipped: Option<Node> = None;

@@ -411,3 +411,9 @@ fn a_constant_that_is_private_to_its_class_is_no_field_for_a_framework() {
     assert!(!told(&in_file("a.py", old, &new("__TWO"))).contains("Metadata"));
     assert!(told(&in_file("a.py", old, &new("two"))).contains("Metadata"));
 }
+
+#[test]
+fn a_directive_is_quoted_as_it_was_written() {
+    let [old, new] = ["f();\n", "'use strict';\nf();\n"].map(|text| [("a.js", text)]);
+    assert_eq!(between(&old, &new)[0].text, "'use strict';");
+}

@@ -55,11 +55,6 @@ impl Token {
     pub fn is_name(&self) -> bool {
         self.kind <= TokenKind::Shorthand
     }
-
-    /// A literal's own text is a normal form, which no person wrote.
-    pub fn spelling(&self) -> &str {
-        if self.kind == TokenKind::Literal { "…" } else { &self.text }
-    }
 }
 
 pub fn first_line(code: &str) -> String {
