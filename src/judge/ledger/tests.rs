@@ -409,7 +409,9 @@ fn the_words_are_never_surer_than_the_evidence() {
     ];
     let all: String =
         worlds.iter().map(|(name, it)| format!("# {name}\n{}\n", it.played()[2])).collect();
-    snapbox::assert_data_eq!(all, snapbox::file!["verdicts.txt"].raw());
+    // `scripts/mutants` builds the judge as a crate of its own, where `file!` goes astray.
+    let snapshot = concat!(env!("CARGO_MANIFEST_DIR"), "/src/judge/ledger/verdicts.txt");
+    snapbox::assert_data_eq!(all, snapbox::Data::read_from(snapshot.as_ref(), None).raw());
 }
 
 #[test]
