@@ -28,6 +28,8 @@ struct World {
     agreed: Lines,
     /// A call on which they differ runs these.
     differing: Lines,
+    /// Another such call, which is not shown, runs these.
+    also_differing: Lines,
     /// The comparison ran out of time.
     is_cut_short: bool,
     tested: Lines,
@@ -38,6 +40,10 @@ struct World {
     unchecked: Lines,
     /// The proving test fails when one of these is undone or emptied.
     needed: Lines,
+    /// The code does not compile when one of these is undone or emptied.
+    unviable: Lines,
+    /// The time for mutants runs out before the first.
+    is_slow: bool,
     /// The tests fail when they are isolated.
     needs_services: bool,
     skip: Option<Check>,
@@ -69,7 +75,7 @@ impl World {
             calls: 100 * (self.agreed.len() + self.differing.len()).min(1),
             agreed: numbers(changes, self.agreed),
             differences: Vec::from_iter(shown),
-            disputed,
+            disputed: &disputed | &numbers(changes, self.also_differing),
             gaps: limits.filter(|_| self.is_cut_short).collect(),
             ..Compared::default()
         }
@@ -98,7 +104,7 @@ impl World {
             fault: Fault::Result,
         };
         campaign.aim_at(Vec::from_iter(with_mutant.map(mutant)));
-        while let Some(at) = campaign.next() {
+        while let Some(at) = campaign.next().filter(|_| !self.is_slow) {
             campaign.record(at, &run(if checked.contains(&at) { "t=failed" } else { "t" }), true);
         }
         campaign
@@ -126,12 +132,15 @@ impl World {
                     Rewrite::Emptied(_, name) => change.definition == *name,
                 };
                 let sign = |change: &Change| if change.side == Side::Old { -1 } else { 1 };
-                let is_needed = changes
-                    .iter()
-                    .filter(is_hit)
-                    .any(|it| self.needed.contains(&(sign(it) * it.line() as i32)));
-                let fate =
-                    if is_needed { Fate::NoticedBy(Tests::default()) } else { Fate::Survived };
+                let touches = |lines: Lines| {
+                    let mut own = changes.iter().filter(is_hit);
+                    own.any(|it| lines.contains(&(sign(it) * it.line() as i32)))
+                };
+                let fate = match () {
+                    () if touches(self.needed) => Fate::NoticedBy(Tests::default()),
+                    () if touches(self.unviable) => Fate::Unviable,
+                    () => Fate::Survived,
+                };
                 evidence.mutants.rewritten.insert(rewrite, fate);
             }
         }
@@ -183,6 +192,8 @@ impl World {
         });
         let lacks = ledger.entries().iter().any(|entry| entry.evidence == "none");
         assert!(!lacks || said.contains("needs-review"), "{said}");
+        // An old form has the evidence of what replaced it.
+        assert!(ledger.entries().iter().all(|entry| entry.evidence != "cosmetic"));
         [made.join(" "), Vec::from_iter(grounds).join(" "), said]
     }
 }
@@ -227,6 +238,7 @@ fn a_change_is_the_same_only_if_calls_through_it_agreed_and_none_differed() {
         (World { agreed: &[2], ..tweak() }, "", "same"),
         (World { agreed: &[2], differing: &[2], ..tweak() }, "", "Differs"),
         (World { agreed: &[2], is_cut_short: true, ..tweak() }, "", "Limit"),
+        (World { agreed: &[2], also_differing: &[2], ..tweak() }, "Coverage", "NotCompared"),
         (tweak(), "Coverage", "NeverRan"),
         (World { tested: &[2], checked: &[2], ..tweak() }, "Coverage", "NotCompared"),
         (World { agreed: &[-2, -3], ..lost_guard() }, "", "same same"),
@@ -296,6 +308,46 @@ fn each_hunk_of_old_code_is_proven_by_itself() {
 }
 
 #[test]
+fn a_hunk_that_the_proving_test_runs_must_also_matter_to_it() {
+    let run = World { proving: Some(ALL), tested: ALL, ..fix_and_rider() };
+    let (old, new) = ("def f(a):\n g()\n return 1\n", "def f(a):\n h(a)\n g()\n return 2\n");
+    let undone = "Proving Undone Undone Coverage";
+    check(&[
+        (World { agreed: &[4], ..run }, "Proving Undone", "proven same"),
+        (World { checked: ALL, ..run }, undone, "proven NotCompared"),
+        (World { differing: &[2, 4], ..run }, undone, "proven NotCompared"),
+        (World { unviable: &[4], ..run }, "Proving Undone Undone", "proven proven"),
+        (World { checked: ALL, is_slow: true, ..run }, "Proving", "Limit Limit"),
+        (
+            World { old, new, needed: &[4], ..run },
+            "Proving Undone Coverage Undone",
+            "NotCompared proven",
+        ),
+    ]);
+}
+
+#[test]
+fn a_proven_hunk_may_leave_a_few_new_statements_unrun_but_none_that_replace_old_ones() {
+    let fix = |old, new, lines| World { proving: Some(lines), checked: &[2], ..patch(old, new) };
+    let branch =
+        fix("def f(a):\n return 1\n", "def f(a):\n if a:\n  return g()\n return h(a)\n", &[2, 3]);
+    let few = fix("", "def f(a):\n if a:\n  b()\n  c()\n", &[2]);
+    let most = fix("", "def f(a):\n if a:\n  b()\n  c()\n  d()\n  e()\n", &[2]);
+    let one = fix("", "def f(a):\n b()\n c()\n d()\n if a:\n  e()\n", &[2, 3, 4, 5]);
+    let replaced = fix("def f(a):\n b()\n c()\n", "def f(a):\n if a.x:\n  return a\n", &[2]);
+    let skip = Some(Check::Coverage);
+    check(&[
+        (World { agreed: &[4], ..branch }, "Proving", "proven proven same"),
+        (few, "Proving Coverage", "proven proven proven"),
+        (World { skip, ..few }, "Proving", "proven proven proven"),
+        (World { skip, ..most }, "Proving Coverage", "proven waived waived waived waived"),
+        (one, "Proving Coverage", &["proven"; 5].join(" ")),
+        (replaced, "Proving Coverage", "proven NeverRan"),
+    ]);
+    assert!(!World { differing: &[2, 4], ..branch }.played()[2].contains("needs-review"));
+}
+
+#[test]
 fn new_code_is_guarded_by_proportion() {
     let feature = |new| World { proving: Some(&[2, 3]), checked: &[2], ..patch("", new) };
     let one = feature("def named(a):\n return a\n");
@@ -315,6 +367,8 @@ fn new_code_is_guarded_by_proportion() {
             "Survives",
         ),
         (World { checked: &[], needed: &[2], ..one }, "Proving Emptied", "proven"),
+        (World { checked: &[], unviable: &[2], ..one }, "Proving Emptied Coverage", "NeverRan"),
+        (World { proving: Some(&[1]), checked: &[], ..feature("a()\n") }, "Proving", "proven"),
         (
             World { checked: &[], tested: ALL, ..one },
             "Proving Emptied Coverage Pinning",
