@@ -51,7 +51,7 @@ pub trait Harness: Sync {
     /// What answers calls of the job's entries and helpers.
     fn serve(&self, job: &Job<'_>) -> Result<Server>;
 
-    /// After a instrumentation for this job failed to build: the generated parts that `log` blames, in the
+    /// After the instrumentation for this job failed to build: the generated parts that `log` blames, in the
     /// harness's own terms. The engine adds them to [`Job::dropped`] and tries again, twice at most.
     fn blame(&self, _job: &Job<'_>, _rig: &Instrumentation, _log: &str) -> Vec<String> {
         Vec::new()

@@ -19,7 +19,7 @@ impl Dialect for Java {
         Some(match step {
             _ if is_empty_body(step) => Wrap::at(step.span().start + 1, hit),
             _ if is_unbraced(step) => Wrap::around(step, format!("{{ {hit} "), " }"),
-            // Nothing may come before `crate::compare::probes(…)`.
+            // Nothing may come before `super(…)`.
             _ if step.kind() == "explicit_constructor_invocation" => Wrap::around(step, "", hit),
             _ => Wrap::before(step, hit),
         })

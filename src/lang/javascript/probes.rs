@@ -47,8 +47,8 @@ impl Dialect for JavaScript {
             }
             ("expression_statement", _) => {
                 let call = if node.kind() == "await_expression" { node.first()? } else { node };
-                let is_call = call.kind() == "call_expression"
-                    && call.text_of("function") != "crate::compare::probes";
+                let is_call =
+                    call.kind() == "call_expression" && call.text_of("function") != "super";
                 (is_call && !is_logging(call)).then_some(Fault::Call)
             }
             _ => None,

@@ -77,11 +77,7 @@ impl Dialect for Rust {
         let (kit, number) = (module(node, call), call.number);
         let on = format!("{kit}::on({number})");
         let wrong = |place: &str| {
-            let path = if kit.starts_with("crate::compare::probes") {
-                kit.clone()
-            } else {
-                format!("self::{kit}")
-            };
+            let path = if kit.starts_with("super") { kit.clone() } else { format!("self::{kit}") };
             format!(
                 "{{ use {path}::ways::*; (&mut &mut &mut &mut Place(&mut {place})).invigil_spoil({number}); }}"
             )
@@ -124,7 +120,7 @@ impl Dialect for Rust {
 /// The path from `node` to its file's kit.
 fn module(node: Node, call: Call) -> String {
     let depth = node.ancestors().filter(|outer| outer.kind() == "mod_item").count();
-    format!("{}invigil_probe_{}", "crate::compare::probes::".repeat(depth), call.file)
+    format!("{}invigil_probe_{}", "super::".repeat(depth), call.file)
 }
 
 fn assigned(statement: Node) -> Option<Node> {
