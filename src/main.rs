@@ -40,6 +40,7 @@ mod runner;
 mod sandbox;
 mod service;
 mod text;
+mod threads;
 mod workspace;
 
 use std::process::ExitCode;

@@ -1,19 +1,24 @@
-//! One line for each step, with a spinner while it runs if a person is watching.
+//! One line for each step, with a spinner and counts while it runs if a person is watching.
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::screen::{Screen, Style};
+use crate::confine::Meter;
 use crate::judge::{CheckOutcome, Verdict};
 use crate::record::{Event, Observer, Step};
 
 const FRAMES: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const ERASE_LINE: &str = "\r\x1b[K";
+/// A line that wraps cannot be drawn over.
+const WIDEST_COUNTS: usize = 56;
 
 pub struct Progress {
     screen: Screen,
+    meter: Arc<Meter>,
     spinner: Cell<Option<(Sender<()>, JoinHandle<()>)>>,
 }
 
@@ -42,18 +47,18 @@ pub fn step_line(screen: Screen, step: &Step) -> String {
 
 impl Progress {
     pub fn new() -> Self {
-        Self { screen: Screen::errors(), spinner: Cell::new(None) }
+        Self { screen: Screen::errors(), meter: Arc::default(), spinner: Cell::new(None) }
     }
 
     fn spin(&self, step: String) {
-        let (screen, began) = (self.screen, Instant::now());
+        let (screen, meter, began) = (self.screen, self.meter.clone(), Instant::now());
         let (stop, stopped) = mpsc::channel();
         let thread = thread::spawn(move || {
             for frame in FRAMES.iter().cycle() {
-                screen.write(&format!(
-                    "{ERASE_LINE}{frame} {step:<10} {}",
-                    screen.paint(Style::Faint, format!("{}s", began.elapsed().as_secs()))
-                ));
+                let (seconds, counts) = (began.elapsed().as_secs(), meter.reading());
+                let so_far = format!("{seconds}s  {counts:.WIDEST_COUNTS$}");
+                let so_far = screen.paint(Style::Faint, so_far.trim_end());
+                screen.write(&format!("{ERASE_LINE}{frame} {step:<10} {so_far}"));
                 if stopped.recv_timeout(Duration::from_millis(100))
                     != Err(RecvTimeoutError::Timeout)
                 {
@@ -67,6 +72,10 @@ impl Progress {
 }
 
 impl Observer for Progress {
+    fn meter(&self) -> Option<Arc<Meter>> {
+        self.screen.is_live.then(|| self.meter.clone())
+    }
+
     fn see(&self, event: &Event<'_>) {
         if let Some((stop, thread)) = self.spinner.take() {
             drop(stop);

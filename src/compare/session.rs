@@ -14,6 +14,7 @@ use super::protocol::{ANSWERS, Answer, CALLS, LONGEST_LINE, Observation, Outcome
 use super::value::Call;
 use crate::confine::{Command, Finished, Inlet, Outlet, Suites, Workbench};
 use crate::sandbox::{Ending, Mount, REQUEST, REQUESTS, interrupt};
+use crate::threads::joined;
 use crate::workspace::{Folder, View};
 
 const CONTROL: &str = "/run/invigil/control";
@@ -214,7 +215,7 @@ impl<'scope> Session<'scope> {
             self.answers.read(Duration::from_millis(10))?;
         }
         self.is_over.store(true, Ordering::Relaxed);
-        let finished = sandbox.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let finished = joined(sandbox);
         interrupt::check()?;
         let cause = match finished.as_ref().map(|finished| finished.ending) {
             Ok(Ending::Breached(breach)) => breach.to_string(),

@@ -5,11 +5,11 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use fs_err::{self as fs, File};
 
-use super::Role;
+use super::{Gauge, Meter, Role};
 use crate::judge::ports::PortsUsed;
 use crate::sandbox::{Enforced, Observer, Sighting, Watch};
 use crate::text::secrets;
@@ -19,6 +19,8 @@ const MOST_SIGHTINGS: usize = 10_000;
 /// Where a run's sandboxes leave their output, and which protections held in them.
 pub struct Logbook {
     pub folder: PathBuf,
+    /// There is one only if a person is watching.
+    pub meter: Option<Arc<Meter>>,
     numbering: Mutex<()>,
     pub(super) protections: OnceLock<Enforced>,
     pub(super) watch: Option<Watch>,
@@ -64,12 +66,25 @@ impl Drop for Log {
 impl Logbook {
     pub fn new(folder: PathBuf) -> Self {
         let (numbering, protections, sightings, ports, has_used_a_server) = Default::default();
-        Self { folder, numbering, protections, watch: None, sightings, ports, has_used_a_server }
+        Self {
+            folder,
+            meter: None,
+            numbering,
+            protections,
+            watch: None,
+            sightings,
+            ports,
+            has_used_a_server,
+        }
     }
 
     /// Its sandboxes are observed.
     pub fn observing(folder: PathBuf, watch: Watch) -> Self {
         Self { watch: Some(watch), ..Self::new(folder) }
+    }
+
+    pub fn gauge<'a>(&'a self, label: &'a str) -> Option<Gauge<'a>> {
+        self.meter.as_ref().map(|meter| meter.gauge(label))
     }
 
     pub(super) fn note(&self, observer: &Observer) {

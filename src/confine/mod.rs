@@ -4,6 +4,7 @@ mod access;
 mod inputs;
 mod installed;
 mod logbook;
+mod meter;
 mod pace;
 mod pipe;
 mod protect;
@@ -20,6 +21,7 @@ use anyhow::{Result, ensure};
 
 pub use access::Access;
 pub use logbook::Logbook;
+pub use meter::{Gauge, Meter};
 pub use pace::Pace;
 pub use pipe::{Inlet, Outlet};
 pub use protect::{in_place, read_only};
@@ -59,6 +61,7 @@ pub enum Role {
 }
 
 /// Where a sandbox's writes to build folders and environments went, by those folders' paths.
+/// The tree's own path stands for the bytecode that was compiled in it.
 pub type Builds = BTreeMap<PathBuf, PathBuf>;
 
 /// A plan in the making.

@@ -3,7 +3,6 @@
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
-use std::panic::resume_unwind;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -16,6 +15,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::stat::Mode;
 
 use crate::sandbox::{Mount, Source};
+use crate::threads::joined;
 use crate::workspace::Scratch;
 
 /// The launcher holds both ends, so that opening one never blocks and closing one ends nothing.
@@ -85,7 +85,7 @@ impl Outlet {
             let reader = scope.spawn(|| self.collect(most, &is_over, &all));
             let done = work(&all);
             drop(going);
-            reader.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+            joined(reader)?;
             Ok((done, all.bytes().take()))
         })
     }

@@ -182,15 +182,26 @@ impl<'a> Suites<'a> {
         command.variables.extend(request.variables.iter().cloned());
         command.host_access = request.host_access;
         let (purpose, is_cancelled) = (Purpose::Tests, request.is_cancelled);
-        let pace = Pace::default();
+        let (pace, gauge) = (Pace::default(), workbench.logbook.gauge(request.label));
+        let total = match job.only {
+            Selection::All => (workbench.logbook.meter.as_ref())
+                .and_then(|meter| meter.expected(&self.policy.prefix(suite))),
+            Selection::Cases(cases) => Some(cases.len()),
+            Selection::Files(_) => None,
+        };
         let run = |sent: &Collected| {
             let meanwhile = &|log: &Path| {
-                let Some(onlooker) = request.onlooker else { return };
+                if request.onlooker.is_none() && gauge.is_none() {
+                    return;
+                }
                 pace.now_and_then(|| {
                     let log = plain_text(&fs::read(log).unwrap_or_default());
                     let so_far =
                         read(runner, &job, Ending::Exited(1), timeout, log, sent.whole_lines());
-                    onlooker(&self.alone_in_a_run(index, so_far));
+                    let done = so_far.cases.len();
+                    gauge.iter().filter(|_| done > 0).for_each(|gauge| gauge.show(done, total));
+                    let so_far = self.alone_in_a_run(index, so_far);
+                    request.onlooker.iter().for_each(|onlooker| onlooker(&so_far));
                 });
             };
             workbench.run(Command { timeout, purpose, is_cancelled, meanwhile, ..command })

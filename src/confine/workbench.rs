@@ -161,7 +161,8 @@ impl<'a> Workbench<'a> {
         // The keeper starts while the tree is being written.
         let keeper = Keeper::spawn(self.host.identity, self.confinement.limits())?;
         let confinement = self.confinement_for(&command.view);
-        let tree = Tree::create(command.view, &self.materials)?;
+        let bytecode = command.warm.iter().find_map(|builds| builds.get(self.root()));
+        let tree = Tree::with_bytecode(command.view, &self.materials, bytecode)?;
         let mut draft =
             confinement.draft(Role::Tests, command.dir, self.scratch(), command.warm)?;
         draft.mounts.push(tree.mount(self.root()));
@@ -201,7 +202,14 @@ impl<'a> Workbench<'a> {
         }
         let effects = watch.map(|watch| tree.effects(watch, &self.dropped)).transpose()?;
         let log = log.text()?;
-        let (builds, layers) = (draft.builds, draft.layers);
+        let (mut builds, mut layers) = (draft.builds, draft.layers);
+        // Only a baseline starts from nothing that was built.
+        if let Some(effects) = effects.as_ref().filter(|_| command.warm.is_empty()) {
+            let kept = self.scratch().folder("bytecode")?;
+            tree.keep_bytecode(&effects.written, &kept)?;
+            builds.insert(self.root().into(), kept.to_path_buf());
+            layers.push(kept);
+        }
         Ok(Finished { ending, log, effects: effects.unwrap_or_default(), builds, layers })
     }
 }

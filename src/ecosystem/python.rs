@@ -71,7 +71,13 @@ pub const PYTHON: Ecosystem = Ecosystem {
         ".coverage.*",
     ],
     checked_caches: &["__pycache__"],
-    bytecode: Some(Bytecode { folder: "__pycache__", ending: "pyc", source_ending: "py" }),
+    bytecode: Some(Bytecode {
+        folder: "__pycache__",
+        ending: "pyc",
+        source_ending: "py",
+        is_plain: is_plain_bytecode,
+        dated,
+    }),
     environment: Some(Environment {
         marks: &["pyvenv.cfg", "conda-meta"],
         variable: "VIRTUAL_ENV",
@@ -107,6 +113,20 @@ pub const PYTHON: Ecosystem = Ecosystem {
     },
     ..Ecosystem::EMPTY
 };
+
+/// As in `a.cpython-312.pyc`. pytest and type checkers add their own names to what they rewrite.
+fn is_plain_bytecode(path: &Path) -> bool {
+    let tag = path.file_stem().map(Path::new).and_then(|stem| stem.to_str()?.split_once('.'));
+    let version = tag.and_then(|(_, tag)| tag.strip_prefix("cpython-"));
+    version.is_some_and(|version| version.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// PEP 552: four bytes each for the magic number, the flags, the source's time and its size.
+fn dated(mut bytecode: Vec<u8>, time: i64) -> Option<Vec<u8>> {
+    let (flags, stored) = bytecode.get_mut(4..12)?.split_at_mut(4);
+    stored.copy_from_slice(&time.to_le_bytes()[..4]);
+    (flags == [0; 4]).then_some(bytecode)
+}
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())

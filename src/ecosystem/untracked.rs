@@ -1,12 +1,25 @@
 //! The kinds of untracked file and folder that a checkout has and its tests need.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Compiled files that an interpreter keeps in a folder beside their source.
 pub struct Bytecode {
     pub folder: &'static str,
     pub ending: &'static str,
     pub source_ending: &'static str,
+    /// Whether its name shows that no tool rewrote the source first. A patch may change that tool.
+    pub is_plain: fn(&Path) -> bool,
+    /// The same file, for a source that was last written at this second. `None` if it goes by no time.
+    pub dated: fn(Vec<u8>, i64) -> Option<Vec<u8>>,
+}
+
+impl Bytecode {
+    /// The file that this one was compiled from, if its path is that of bytecode.
+    pub fn source_of(&self, path: &Path) -> Option<PathBuf> {
+        let cache = path.parent().filter(|folder| folder.ends_with(self.folder))?;
+        path.extension().filter(|ending| *ending == self.ending)?;
+        Some(cache.with_file_name(path.file_prefix()?).with_extension(self.source_ending))
+    }
 }
 
 /// A folder of installed packages, which serves the folder that it is in and all below that.

@@ -2,7 +2,6 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
-use std::panic::resume_unwind;
 use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
@@ -23,6 +22,7 @@ use crate::record::{Events, Findings};
 use crate::runner;
 use crate::sandbox::interrupt;
 use crate::text::explained;
+use crate::threads::joined;
 use crate::workspace::{View, now};
 
 pub struct Established {
@@ -87,6 +87,10 @@ pub fn establish(
         remarks.iter().for_each(|remark| events.notice(remark));
         remarks.clear();
     }
+    if let Some(meter) = &logbook.meter {
+        let suites = base.policy.suites.iter().zip(&run.suites);
+        suites.for_each(|(suite, own)| meter.expect(base.policy.prefix(suite), own.cases.len()));
+    }
     let is_recalled = matches!(key, Key::Recalled);
     let summary = run.summary() + if is_recalled { " (remembered)" } else { "" };
     let copies = installed_copies(base, &view, &run);
@@ -147,7 +151,7 @@ fn obtain(
     let since = now()?;
     thread::scope(|scope| {
         let key = scope.spawn(move || recall::key(base, &task.setting, since));
-        let key = LazyCell::new(|| key.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        let key = LazyCell::new(|| joined(key));
         // A commit that was never tested need not wait for its key.
         let is_known = recall::knows_commit(base);
         dirty::refuse_during(base, task, !is_known, |is_cancelled| {

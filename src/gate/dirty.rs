@@ -3,7 +3,6 @@
 //! In a large checkout `git status` takes longer than all else that the gate does, so there it runs
 //! beside the baseline.
 
-use std::panic::resume_unwind;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -15,6 +14,7 @@ use super::task::{Origin, Setting, Task, Uncommitted};
 use crate::host::Host;
 use crate::judge::refusals;
 use crate::repo::{RecordedTree, Repo};
+use crate::threads::joined;
 
 /// Records the checkout as it stands in the new `folder`, without what `base` borrows from it.
 pub fn record(base: &Base<'_>, folder: &Path) -> Result<RecordedTree> {
@@ -80,7 +80,7 @@ pub fn refuse_during<T>(
             refuse(base, work_is_long).inspect_err(|_| is_refused.store(true, Ordering::Relaxed))
         });
         let done = work(&|| is_refused.load(Ordering::Relaxed));
-        check.join().unwrap_or_else(|panic| resume_unwind(panic)).and(done)
+        joined(check).and(done)
     })
 }
 

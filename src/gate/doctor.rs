@@ -62,7 +62,8 @@ pub fn try_project(host: &Host, mut setting: Setting, events: &Events<'_>) -> Re
     let runners: Vec<&str> = base.policy.suites.iter().map(|suite| suite.runner).collect();
     let summary = format!("{} mode, {}", base.policy.mode, runners.join(", "));
     step.end(Findings::new(Verdict::Accepted, summary));
-    let logbook = Logbook::new(base.scratch.empty()?);
+    let mut logbook = Logbook::new(base.scratch.empty()?);
+    logbook.meter = events.meter();
     packages::install_base(&mut base, &setting, &logbook, events)?;
     for item in
         base.confinement.borrowed.iter().filter(|item| !matches!(item.lent, Lent::Installed(_)))

@@ -1,7 +1,6 @@
 //! Looks for a regression without waiting for the whole of a slow suite.
 
 use std::ops::ControlFlow;
-use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::thread;
@@ -15,6 +14,7 @@ use crate::judge::kindred::{self, Kindred};
 use crate::judge::new_tests::Tests;
 use crate::judge::{Evidence, TestRun};
 use crate::policy::detect::is_code;
+use crate::threads::joined;
 use crate::workspace::View;
 
 pub fn kindred(trial: &Trial<'_>, evidence: &Evidence<'_>) -> Vec<Kindred> {
@@ -68,7 +68,7 @@ pub fn until_a_regression(
         let tried = alone(trial, view, told.recv().unwrap_or_default());
         let shown = tried.map(|tried| tried.filter(|tried| !tried.regressed().is_empty()));
         is_needless.store(!matches!(shown, Ok(None)), Ordering::Relaxed);
-        let whole = whole.join().unwrap_or_else(|panic| resume_unwind(panic));
+        let whole = joined(whole);
         Ok(match shown? {
             Some(shown) => ControlFlow::Break(shown),
             None => ControlFlow::Continue(whole?),

@@ -1,6 +1,5 @@
 //! Makes each check that the judge needs, in order, until one settles the verdict.
 
-use std::panic::resume_unwind;
 use std::thread::{self, Scope};
 
 use anyhow::Result;
@@ -14,6 +13,7 @@ use crate::judge::ledger::Ledger;
 use crate::judge::{self, Evidence, Verdict, conduct};
 use crate::policy::Check;
 use crate::record::{Events, Findings, patch_summary};
+use crate::threads::joined;
 
 pub fn gather<'p>(
     trial: &Trial<'_>,
@@ -82,7 +82,7 @@ fn in_order<'p, 's>(
             Check::NewTests => evidence.new_tests = Some(new_tests::gather(trial, &evidence)?),
             Check::Behaviour => {
                 evidence.behaviour = Some(match ahead.take() {
-                    Some(ahead) => ahead.join().unwrap_or_else(|panic| resume_unwind(panic))?,
+                    Some(ahead) => joined(ahead)?,
                     None => behaviour::compare(trial)?,
                 });
             }

@@ -1,9 +1,7 @@
 //! Fixes the base commit, the policy and the ignore rules for the whole run.
 
-use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use std::thread;
 
 use anyhow::Result;
 
@@ -20,6 +18,7 @@ use crate::repo::{PrivateGit, Repo, Trees};
 use crate::sandbox::{self, Mount, Source};
 use crate::service::Instance;
 use crate::text::shown;
+use crate::threads::both;
 use crate::workspace::{self, Dropped, Form, Ignores, Materials, Scratch, Snapshot, Tree, View};
 
 pub struct Base<'a> {
@@ -136,15 +135,13 @@ impl<'a> Base<'a> {
         let listed = file.paths.borrow.clone().map(Patterns::new).transpose()?;
         let asked = access.inside(&repo.root);
         // Each goes through every name in the repository.
-        let (policy, borrowed) = thread::scope(|scope| {
-            let borrowed = scope.spawn(|| {
-                workspace::borrow(&repo.root, &snapshot, &ignores, listed.as_ref(), &asked)
-            });
-            (resolve(&file, &snapshot, own_policy), borrowed.join())
-        });
+        let (borrowed, policy) = both(
+            || workspace::borrow(&repo.root, &snapshot, &ignores, listed.as_ref(), &asked),
+            || resolve(&file, &snapshot, own_policy),
+        );
         let mut policy =
             host.floor.raise(policy.map_err(bad_policy)?.with_suites(&setting.suites)?);
-        let borrowed = borrowed.unwrap_or_else(|panic| resume_unwind(panic)).map_err(bad_policy)?;
+        let borrowed = borrowed.map_err(bad_policy)?;
         policy.mode = setting.mode.unwrap_or(policy.mode);
         if listed.is_none() {
             policy.paths.borrow =

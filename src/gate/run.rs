@@ -33,7 +33,8 @@ pub fn run(host: &Host, task: &Task, journal: &mut Journal<'_>) -> Result<()> {
 
 fn steps(host: &Host, task: &Task, journal: &mut Journal<'_>) -> Result<()> {
     let Pinned { mut base, head, earlier } = pin(host, task, journal)?;
-    let logbook = Logbook::new(journal.record()?.log_folder());
+    let mut logbook = Logbook::new(journal.record()?.log_folder());
+    logbook.meter = journal.events.meter();
     packages::install_base(&mut base, &task.setting, &logbook, journal.events)?;
     let words = examiner::words_of(task, earlier.as_ref());
     journal.report.task.clone_from(&words);

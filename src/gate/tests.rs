@@ -1,7 +1,6 @@
 //! Gathers the evidence for `tests`, on a clean base plus the patch and nothing else that the agent wrote.
 
 use std::ops::ControlFlow::{Break, Continue};
-use std::panic::resume_unwind;
 use std::path::Path;
 use std::thread::Scope;
 
@@ -16,6 +15,7 @@ use crate::judge::test_changes::steers_tests;
 use crate::judge::tests::{self, Faults, Runs};
 use crate::judge::{Change, Evidence, TestRun, alone};
 use crate::record::{Findings, OpenStep};
+use crate::threads::joined;
 use crate::workspace::View;
 use crate::{change, ecosystem, runner};
 
@@ -58,7 +58,7 @@ pub fn gather<'e, 's>(
     }
     let step = step.then(Findings::new(verdict, runs.old_tests.summary()), "all tests");
     runs.all_tests = Some(match ahead {
-        Some(ahead) => ahead.join().unwrap_or_else(|panic| resume_unwind(panic))?,
+        Some(ahead) => joined(ahead)?,
         None => all_tests()?,
     });
     if runs.base_again.is_none() {

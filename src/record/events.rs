@@ -3,12 +3,14 @@
 use std::cell::{Cell, RefCell};
 use std::fs::File;
 use std::io::Write;
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use tracing::span::EnteredSpan;
 
 use super::{SCHEMA, now};
+use crate::confine::Meter;
 use crate::gateway::{Exchange, Refusal};
 use crate::judge::account::{Denial, Program};
 use crate::judge::{Assessment, CheckOutcome, Reason, Verdict};
@@ -85,6 +87,11 @@ pub enum Event<'a> {
 
 pub trait Observer {
     fn see(&self, event: &Event<'_>);
+
+    /// Where long steps count their work, if it is shown.
+    fn meter(&self) -> Option<Arc<Meter>> {
+        None
+    }
 }
 
 /// Where the steps of one run say how they are getting on.
@@ -150,6 +157,10 @@ impl<'a> Events<'a> {
             let _ = file.write_all((text + "\n").as_bytes());
         }
         self.observer.see(event);
+    }
+
+    pub fn meter(&self) -> Option<Arc<Meter>> {
+        self.observer.meter()
     }
 
     pub fn notice(&self, message: &str) {

@@ -2,7 +2,6 @@
 //!
 //! One commit is kept whole. A commit near it is a step: a layer of only what differs.
 
-use std::panic::resume_unwind;
 use std::path::Path;
 use std::thread;
 use std::time::Duration;
@@ -15,6 +14,7 @@ use super::{Fingerprint, Scratch, Shelf, Snapshot};
 use crate::host::Host;
 use crate::judge::Kind;
 use crate::repo::{Difference, Repo};
+use crate::threads::joined;
 
 /// A smaller repository is copied in no time, and a copy has none of an overlay's quirks.
 const FEWEST_FILES: usize = 1000;
@@ -146,7 +146,7 @@ impl Cache<'_> {
                 &self.scratch.path("index"),
             )?;
             let listing = old.with(difference);
-            indexed.join().unwrap_or_else(|panic| resume_unwind(panic)).map(|()| listing)
+            joined(indexed).map(|()| listing)
         })?;
         let is_file = |path: &Path| listing.kind(path).is_some();
         let mut gone = difference.iter().filter(|(_, entry)| entry.is_none());

@@ -128,3 +128,26 @@ fn exec_cannot_write_to_a_cache_that_is_in_its_folder() {
     project.variables.insert("XDG_CACHE_HOME".into(), project.root.display().to_string());
     project.exec(&["--in-place"], "touch mine && ! touch invigil/forged").expect(0);
 }
+
+#[test]
+fn the_baselines_bytecode_serves_later_runs_but_never_for_an_edited_file() {
+    // Python warns of this comparison only when it compiles the module.
+    let tests = "import unittest\nimport fees, rates\n\n\nclass T(unittest.TestCase):\n    \
+        def test(self):\n        self.assertEqual(fees.FEE + rates.RATE, 3)\n";
+    let files = [
+        (".gitignore", "__pycache__\n"),
+        ("fees.py", "FEE = 1\n"),
+        ("rates.py", "RATE = 2\nIS_ONE = RATE is 1\n"),
+        ("test_fees.py", tests),
+    ];
+    for project in [Project::with(&files), Project::with(&files).enlarged()] {
+        for (fee, baseline) in [("FEE = 4\n", "1 passed"), ("FEE = 5\n", "(remembered)")] {
+            project.write("fees.py", fee);
+            let run = project.check(&[]);
+            run.expect(1).because("tests-failed").says(baseline);
+            let compiled =
+                format!("cd ../state/invigil/runs/{}/logs; grep -l SyntaxWarning *", run.id());
+            assert_eq!(project.sh(&compiled).trim(), "01-baseline.log");
+        }
+    }
+}

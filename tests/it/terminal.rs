@@ -2,6 +2,7 @@
 
 use rustix::process::Signal;
 
+use crate::support::Project;
 use crate::support::hosted::{ASK, EDIT, Hosted, message};
 use crate::support::server::Server;
 use crate::support::terminal::{PROMPT, Terminal};
@@ -146,4 +147,21 @@ fn a_screen_that_a_killed_agent_left_in_disorder_is_put_right() {
     }
     terminal.enter("$INVIGIL exec -- echo plain");
     assert_eq!(terminal.expect(PROMPT), "plain\r\n");
+}
+
+#[test]
+fn a_long_step_counts_its_tests_against_the_baselines() {
+    // The last test never ends on the patch, so the count stays to be seen.
+    let tests = "import time, unittest\nimport fees\n\n\nclass T(unittest.TestCase):\n    \
+        def test_a(self):\n        self.assertTrue(fees.FEE)\n\n    \
+        def test_b(self):\n        time.sleep(600 * (fees.FEE - 1))\n";
+    let files =
+        [(".gitignore", "__pycache__\n"), ("fees.py", "FEE = 1\n"), ("test_fees.py", tests)];
+    let project = Project::with(&files);
+    project.write("fees.py", "FEE = 2\n");
+    let mut terminal = Terminal::open(&project.invigil());
+    terminal.enter("CI= TERM=xterm $INVIGIL check");
+    terminal.expect("tests 1 of 2");
+    terminal.press("\x03");
+    assert_eq!(terminal.status(), 130);
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
-use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -15,6 +14,7 @@ use crate::compare::probes::{Hits, Probes};
 use crate::compare::session::install;
 use crate::confine::{Inlet, Only, Outlet, Request, Suites};
 use crate::sandbox::interrupt;
+use crate::threads::joined;
 use crate::workspace::View;
 
 /// Longer than a send may take.
@@ -84,7 +84,7 @@ impl Run<'_> {
             };
             let visited = pipes.each_site(self.limit, &mut visit);
             is_over.store(true, Ordering::Relaxed);
-            tests.join().unwrap_or_else(|panic| resume_unwind(panic)).and(visited)
+            joined(tests).and(visited)
         })
     }
 }

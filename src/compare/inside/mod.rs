@@ -25,8 +25,6 @@ mod visit;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow::{Break, Continue};
-use std::panic::resume_unwind;
-use std::thread;
 use std::time::{Instant, SystemTime};
 
 use anyhow::Result;
@@ -43,6 +41,7 @@ use crate::confine::Only;
 use crate::judge::behaviour::{Compared, Gap};
 use crate::sandbox::interrupt;
 use crate::text::explained;
+use crate::threads::both;
 use crate::workspace::View;
 use findings::Repeats;
 use link::Run;
@@ -88,14 +87,6 @@ pub struct Comparison<'a> {
     /// Each version with the patch's tests, and with its probes and landmarks.
     sides: [(View<'a>, Probes); 2],
     clock: f64,
-}
-
-/// Does two things side by side.
-fn both<A: Send, B>(one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
-    thread::scope(|scope| {
-        let (one, other) = (scope.spawn(one), other());
-        (one.join().unwrap_or_else(|panic| resume_unwind(panic)), other)
-    })
 }
 
 impl<'a> Comparison<'a> {
@@ -220,6 +211,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn follow(&self, script: &Script, tally: &mut Tally<'_>, stops_early: bool) -> Result<()> {
+        let gauge = self.plan.versions.suites.workbench.logbook.gauge("trials");
         let followed = self.run(Side::New, 0)?.each_site(|link, site| {
             let id = site.id();
             let mut leads = std::iter::from_fn(|| script.next(&id)).peekable();
@@ -232,6 +224,7 @@ impl<'a> Comparison<'a> {
                         Ok(trial) => {
                             first = lead.steps.is_empty().then(|| trial.record.clone());
                             tally.add(&id, lead, trial.record);
+                            gauge.iter().for_each(|gauge| gauge.show(tally.trials, None));
                             if stops_early && tally.is_conclusive() {
                                 return Ok(Break(()));
                             }

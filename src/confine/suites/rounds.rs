@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
-use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -19,6 +18,7 @@ use crate::judge::{Case, TestRun};
 use crate::policy::Suite;
 use crate::runner::{self, CHANNEL, KIT, Selection};
 use crate::sandbox::{Ending, Mount};
+use crate::threads::joined;
 use crate::workspace::Scratch;
 
 const START: &str = "/run/invigil/start";
@@ -103,7 +103,7 @@ impl Suites<'_> {
             };
             let unfinished = rounds();
             is_over.store(true, Ordering::Relaxed);
-            let finished = sandbox.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+            let finished = joined(sandbox)?;
             match unfinished? {
                 Some(round) => again(as_run(finished.ending, limit, round)?).map(drop),
                 None => Ok(()),

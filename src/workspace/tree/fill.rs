@@ -10,7 +10,7 @@ use fs_err::os::unix::fs::{OpenOptionsExt, symlink};
 use fs_err::{self as fs, File, OpenOptions};
 
 use super::{Form, Materials, Tree};
-use crate::ecosystem::{self, Bytecode};
+use crate::ecosystem;
 use crate::judge::Kind;
 use crate::repo::PrivateGit;
 use crate::sandbox::interrupt;
@@ -29,9 +29,7 @@ impl Tree<'_> {
         }
         self.add_borrowed(&borrowed, materials.checkout)?;
         if materials.keeps_times {
-            for bytecode in ecosystem::all(|known| &known.bytecode) {
-                self.add_bytecode(materials.checkout, bytecode)?;
-            }
+            self.add_the_checkouts_bytecode(materials.checkout)?;
         }
         self.add_git(materials)
     }
@@ -67,7 +65,7 @@ impl Tree<'_> {
         Ok(())
     }
 
-    fn write(&self, path: &Path) -> Result<()> {
+    pub(super) fn write(&self, path: &Path) -> Result<()> {
         interrupt::check()?;
         let kind = self.view.kind(path).context("no such file")?;
         let mut content: Box<dyn Read> = match self.view.edits.get(path) {
@@ -91,36 +89,6 @@ impl Tree<'_> {
         Ok(())
     }
 
-    /// What an interpreter compiled in the checkout, of the files that this tree has.
-    fn add_bytecode(&self, checkout: &Path, bytecode: &Bytecode) -> Result<()> {
-        for folder in self.view.snapshot.folders().filter(|folder| self.view.has_folder(folder)) {
-            let cache = folder.join(bytecode.folder);
-            let from = checkout.join(&cache);
-            if !from.is_dir() || from.canonicalize()? != from || self.view.has(&cache) {
-                continue;
-            }
-            for entry in fs::read_dir(from).into_iter().flatten().flatten() {
-                let path = cache.join(entry.file_name());
-                let module = folder
-                    .join(path.file_prefix().unwrap_or_default())
-                    .with_extension(bytecode.source_ending);
-                if entry.file_type()?.is_file()
-                    && path.extension().is_some_and(|ending| ending == bytecode.ending)
-                    && self.view.has_file(&module)
-                    && !self.view.snapshot.has_file(&path)
-                    && let Ok(mut file) = File::open(entry.path())
-                {
-                    put(&self.files.join(path), Kind::File, &mut file)?;
-                    // In an overlay it would have the snapshot's time, and so not match.
-                    if fs::symlink_metadata(self.files.join(&module)).is_err() {
-                        self.write(&module)?;
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-
     fn add_git(&self, materials: &Materials<'_>) -> Result<()> {
         let git = self.files.join(".git");
         copy_folder(&materials.git.template, &git)?;
@@ -138,7 +106,7 @@ impl Tree<'_> {
     }
 }
 
-fn put(to: &Path, kind: Kind, content: &mut dyn Read) -> io::Result<()> {
+pub(super) fn put(to: &Path, kind: Kind, content: &mut dyn Read) -> io::Result<()> {
     fs::create_dir_all(to.parent().unwrap_or(to))?;
     if kind == Kind::Link {
         let mut target = Vec::new();

@@ -1,5 +1,6 @@
 //! A disposable form of a view, for one sandbox: a copy of it, or an overlay's upper folder.
 
+mod bytecode;
 mod fill;
 
 use std::collections::{BTreeSet, HashMap};
@@ -61,10 +62,21 @@ pub struct Tree<'a> {
     folder: Folder,
     form: Form,
     stamps: HashMap<PathBuf, Stamp>,
+    /// The files that come with their bytecode, so that loading one does not open it.
+    compiled: Vec<PathBuf>,
 }
 
 impl<'a> Tree<'a> {
     pub fn create(view: View<'a>, materials: &Materials<'_>) -> Result<Self> {
+        Self::with_bytecode(view, materials, None)
+    }
+
+    /// `kept` is a folder that [`Self::keep_bytecode`] has filled.
+    pub fn with_bytecode(
+        view: View<'a>,
+        materials: &Materials<'_>,
+        kept: Option<&PathBuf>,
+    ) -> Result<Self> {
         let (form, folder) = (materials.form, materials.scratch.folder("tree")?);
         let files = if form == Form::Overlay { folder.join(UPPER) } else { folder.to_path_buf() };
         fs::create_dir_all(&files)?;
@@ -75,8 +87,12 @@ impl<'a> Tree<'a> {
             folder,
             form,
             stamps: HashMap::new(),
+            compiled: Vec::new(),
         };
         tree.fill(materials)?;
+        if let Some(kept) = kept {
+            tree.compiled = tree.add_kept_bytecode(kept)?;
+        }
         tree.seal(materials)?;
         Ok(tree)
     }
@@ -188,6 +204,7 @@ impl<'a> Tree<'a> {
         let mut effects = self.writes(dropped)?;
         effects.written.extend(seen.moved);
         (effects.read, effects.reads_lost) = (seen.opened, seen.opens_lost);
+        effects.read.extend(self.compiled.iter().cloned());
         self.view.snapshot.ensure_intact(&effects.read)?;
         Ok(effects)
     }
