@@ -35,6 +35,7 @@ pub struct Compared {
 /// For each change, in how many trials inside the tests it ran and both versions did the same.
 #[derive(Default)]
 pub struct Agreement {
+    /// A component's render counts as a request.
     pub requests: BTreeMap<usize, usize>,
     /// A call that wrote no row gives its change an entry, but is not counted.
     pub calls: BTreeMap<usize, usize>,
@@ -53,6 +54,8 @@ impl Compared {
 pub enum Gap {
     /// The comparison could not get at it.
     Unreached(String),
+    /// Requests reach it through a server at which the tests cannot be stopped. Only a proof stands in.
+    Unwatched(String),
     /// The new code did not finish where the old did.
     Unfinished(String),
     /// A limit on time or size ended the search, or kept it from starting.
@@ -276,11 +279,14 @@ impl Difference {
 impl Gap {
     /// No other evidence may make up for it.
     pub fn is_final(&self) -> bool {
-        !matches!(self, Self::Unreached(_))
+        matches!(self, Self::Unfinished(_) | Self::Limit(_))
     }
 
     pub fn why(&self) -> &str {
-        let (Self::Unreached(why) | Self::Unfinished(why) | Self::Limit(why)) = self;
+        let (Self::Unreached(why)
+        | Self::Unwatched(why)
+        | Self::Unfinished(why)
+        | Self::Limit(why)) = self;
         why
     }
 }
@@ -336,8 +342,9 @@ mod tests {
 
     #[test]
     fn only_a_change_that_was_out_of_reach_is_left_to_other_evidence() {
-        let gaps = [Gap::Unreached, Gap::Unfinished, Gap::Limit].map(|gap| gap(String::new()));
-        assert_eq!(gaps.map(|gap| gap.is_final()), [false, true, true]);
+        let gaps = [Gap::Unreached, Gap::Unwatched, Gap::Unfinished, Gap::Limit]
+            .map(|gap| gap(String::new()));
+        assert_eq!(gaps.map(|gap| gap.is_final()), [false, false, true, true]);
     }
 
     #[test]

@@ -95,6 +95,10 @@ pub fn is_write(statement: &str) -> bool {
         .any(|verb| mentions(&statement, verb))
 }
 
+pub fn is_sorted(statement: &str) -> bool {
+    mentions(&statement.to_ascii_lowercase(), "order by")
+}
+
 impl Database {
     /// The tables, with their rows as they are now.
     pub fn open(link: &mut dyn Link, dialect: Option<Dialect>) -> Result<(Self, Image)> {

@@ -67,7 +67,11 @@ fn settle<'g>(
         let (alarm, field) = alarm(&group.records, &differing, tally.focus).unzip();
         return Some(Confirmed { group, field: field.unwrap_or(first.clone()), alarm });
     }
-    if again.is_none() || has(Verdict::Unrepeated) {
+    let agrees_now = again.is_some_and(|(old, new)| old.fields.differing(&new.fields).is_empty());
+    if agrees_now && group.may_be_the_order_of_rows() {
+        tally.agree(&group.records, group.count);
+    } else if again.is_none() || has(Verdict::Unrepeated) {
+        tracing::debug!(?group.steps, ?verdicts, "a trial's difference did not repeat");
         tally.unconfirmed.extend(&group.suspects);
     } else if has(Verdict::Unsteady) {
         let gap = Gap::Unreached("the old code does not agree with itself".into());
@@ -108,11 +112,11 @@ pub fn add(compared: &mut Compared, mut tally: Tally<'_>) {
     // Nothing may stand in for a difference that was seen beside steady old code.
     let unexplained = &tally.unconfirmed - &tally.disputed;
     tally.note(unexplained, &Gap::Limit("a difference was seen, and could not be repeated".into()));
-    let spent = std::mem::take(&mut tally.spent);
-    for agreed in [&mut tally.requests, &mut tally.calls] {
-        agreed.retain(|at, _| !spent.contains(at));
+    for (at, why) in std::mem::take(&mut tally.barred) {
+        tally.requests.remove(&at);
+        tally.calls.remove(&at);
+        tally.note([at].into(), &Gap::Unreached(why.into()));
     }
-    tally.note(spent, &Gap::Unreached("what it keeps in memory could not be put back".into()));
     let is_unseen = |at: &usize| !tally.requests.contains_key(at) && !tally.calls.contains_key(at);
     let untaken = BTreeSet::from_iter(tally.visited.iter().copied().filter(is_unseen));
     let gap = Gap::Unreached("no trial showed a result or an effect that can be compared".into());

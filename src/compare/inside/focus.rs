@@ -61,10 +61,6 @@ fn folded(name: &str) -> String {
     name.strip_suffix("id").filter(|rest| rest.len() > 2).unwrap_or(&name).into()
 }
 
-fn is_function(entry: &Entry) -> bool {
-    !matches!(entry.definition.role, Role::Constant | Role::Link)
-}
-
 /// The id and both versions of the handler without a name that holds the change.
 fn handler_of(plan: &Plan<'_>, change: &Change) -> Option<(String, [Option<Entry>; 2])> {
     let sides = [&plan.sources.old, &plan.sources.new]
@@ -97,15 +93,24 @@ impl Focus {
                 .changes
                 .extend(own(changed));
         };
+        // A class that only declares its fields has no statement at which to see it used.
+        let has_code = |entry: &Entry, changed: &Changed| match entry.definition.role {
+            Role::Constant | Role::Link => false,
+            Role::Constructor => {
+                own(changed).iter().any(|&at| versions.changes[at].kind == Kind::Statement)
+            }
+            Role::Function | Role::Method => true,
+        };
         for changed in &plan.changes {
-            if changed.cause != Cause::Surroundings && is_function(changed.entry()) {
+            if changed.cause != Cause::Surroundings && has_code(changed.entry(), changed) {
                 add([changed.old.clone(), changed.new.clone()], changed);
             }
         }
         for target in plan.units.iter().flat_map(|unit| &unit.targets) {
             let reached = target.reaches.iter().map(|&at| &plan.changes[at]);
             for changed in reached.filter(|it| it.cause != Cause::Surroundings) {
-                if target.is_primary && is_function(&target.new) {
+                let is_nearest = target.is_primary || !has_code(changed.entry(), changed);
+                if is_nearest && has_code(&target.new, changed) {
                     add([Some(target.old.clone()), Some(target.new.clone())], changed);
                 }
             }

@@ -246,7 +246,7 @@ impl<'a> Proposer<'a> {
         let is_a_list = self.trial.record.standing == Standing::Served
             && self.trial.record.recipe.request.as_ref().is_some_and(|it| it.method == "GET");
         if is_a_list {
-            self.add(9, vec![Step::Send, Step::CopyRows(table.name.clone())]);
+            self.add(4, vec![Step::Send, Step::CopyRows(table.name.clone())]);
         }
         let mut tables = self.database.tables.iter().zip(self.trial.image.iter());
         let refers_to_it = |other: &Table| other.columns.iter().any(|it| it.parent == table.name);
@@ -255,7 +255,12 @@ impl<'a> Proposer<'a> {
         }
         for (at, column) in table.columns.iter().enumerate().filter(|(_, it)| !it.is_key) {
             let (is_of_access, choices) = self.for_column(table, rows, at);
-            let ranks = if is_of_access { [5, 10, 16] } else { [5, 16, FAR] };
+            let is_read = self.trial.reply.fields.contains(&column.name);
+            let ranks = match (is_of_access, is_read) {
+                (true, _) => [5, 10, 16],
+                (false, true) => [5, 14, 18],
+                (false, false) => [5, 16, FAR],
+            };
             let (rank, first) = (self.rank(&column.name, ranks), self.all.len());
             let cell = |row| {
                 Input::Cell(Cell { table: table.name.clone(), row, column: column.name.clone() })

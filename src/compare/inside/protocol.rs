@@ -21,7 +21,7 @@
 //! A kit gives every run the clock of [`Setting`], standing still during a send, and seeds its
 //! random numbers for each test. Only those drawn in a send depend on [`Setting::seed`].
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -54,7 +54,8 @@ pub struct Site {
     pub request: Option<Request>,
     /// For a call, the entry's id.
     pub function: String,
-    /// The harness's own word for how the test sends its requests.
+    /// The harness's own word for how the test sends its requests. A call has one only if a server
+    /// that the kit does not know is making it.
     pub client: String,
     pub database: Option<Dialect>,
     /// Whatever a trial does to memory is lost at its end.
@@ -148,6 +149,8 @@ pub struct Reply {
     pub slots: BTreeMap<String, Json>,
     /// The names that were looked up in the request's query or form.
     pub keys: Vec<String>,
+    /// The fields that were read from an ORM's objects.
+    pub fields: BTreeSet<String>,
     /// Present if `log-in` can change who sends this request.
     pub user: Option<User>,
     /// The values that an ORM allows, by `table.column`.
@@ -172,6 +175,10 @@ pub struct Called {
     pub arguments: BTreeMap<String, Value>,
     #[serde(default)]
     pub output: String,
+    /// For a component's render, all that it leaves for later: handlers, effects and state. That may
+    /// differ in harmless ways, so a difference in it is not shown, but no trial then clears the change.
+    #[serde(default)]
+    pub deferred: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -68,6 +68,8 @@ pub struct Search<'a> {
 struct Queue {
     order: BinaryHeap<Reverse<(u32, usize)>>,
     variations: Vec<(Variation, u64)>,
+    /// The test's own request is served although nobody is logged in.
+    needs_no_user: bool,
 }
 
 impl<'a> Search<'a> {
@@ -141,7 +143,9 @@ impl<'a> Search<'a> {
         (route, areas): (&str, &BTreeSet<usize>),
         hand_on: &mut dyn FnMut(Lead) -> bool,
     ) -> Result<()> {
-        let mut queue = Queue::default();
+        let is_anonymous = first.reply.user.as_ref().is_some_and(|user| user.id.is_none());
+        let needs_no_user = is_anonymous && first.record.standing == Standing::Served;
+        let mut queue = Queue { needs_no_user, ..Queue::default() };
         let reached = self.reached.len();
         self.expand(visit, &mut queue, route, &[], first);
         let is_new_ground = self.reached.len() > reached;
@@ -227,8 +231,9 @@ impl<'a> Search<'a> {
         let filled = Vec::from_iter(read.filter(|&at| !trial.image[at].is_empty()));
         let method = recipe.request.as_ref().map(|request| &request.method);
         let is_new = self.behaviours.insert(hashed((route, method, hits, standing, filled)));
-        let is_another_user =
-            matches!(steps, [Step::Set(Input::User, _)]) && *standing == Standing::Served;
+        let is_another_user = matches!(steps, [Step::Set(Input::User, _)])
+            && *standing == Standing::Served
+            && !queue.needs_no_user;
         let is_new_ground = !hits.is_subset(&self.reached);
         self.reached.extend(hits);
         let (areas, changes) = (self.areas(trial), hits & &self.probed);

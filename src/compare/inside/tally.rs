@@ -9,7 +9,7 @@ use super::memory::Memory;
 use super::protocol::SiteId;
 use super::search::Lead;
 use super::variation::{Choice, Input, Step, Variation};
-use super::visit::{Record, Standing};
+use super::visit::{Recipe, Record, Standing};
 use crate::change::diff::{Change, Kind, Side};
 use crate::compare::parts::hashed;
 use crate::judge::behaviour::{Alarm, Gap};
@@ -21,7 +21,7 @@ pub struct Tally<'a> {
     pub focus: &'a Focus,
     pub changes: &'a [Change],
     pub trials: usize,
-    /// For each change, how many requests ran it and got one answer from both versions.
+    /// For each change, how many requests or renders ran it and got one answer from both versions.
     pub requests: BTreeMap<usize, usize>,
     /// The same for calls, of which only those that write rows are counted.
     pub calls: BTreeMap<usize, usize>,
@@ -32,8 +32,8 @@ pub struct Tally<'a> {
     /// The changes that ran in a trial whose outcome could not be seen in full.
     pub blind: BTreeSet<usize>,
     pub gaps: BTreeMap<usize, Gap>,
-    /// The changes that ran in a trial which spent its site's state.
-    pub spent: BTreeSet<usize>,
+    /// The changes that trials cannot clear, however many agree, each with the reason.
+    pub barred: BTreeMap<usize, &'static str>,
     /// The changes of the areas that a trial ran.
     pub visited: BTreeSet<usize>,
     /// The areas at which the new code still turns some logged-in user away.
@@ -70,7 +70,7 @@ impl<'a> Tally<'a> {
             unconfirmed: BTreeSet::new(),
             blind: BTreeSet::new(),
             gaps: BTreeMap::new(),
-            spent: BTreeSet::new(),
+            barred: BTreeMap::new(),
             visited,
             guarded,
             is_own_denied: false,
@@ -103,6 +103,12 @@ impl<'a> Tally<'a> {
         self.trials += 1;
         self.has_requests |= records[0].recipe.request.is_some();
         self.visited.extend(self.changes_of(&areas));
+        if let Recipe { request: None, client, .. } = &records[0].recipe
+            && !client.is_empty()
+        {
+            let gap = Gap::Unwatched(format!("the tests reach it through {client}"));
+            self.note(self.changes_of(&areas), &gap);
+        }
         let is_denied = records[1].standing == Standing::Denied;
         // A row that is missing is denied to its owner too, which says nothing of the guard.
         let is_for_the_user = match steps.last() {
@@ -119,9 +125,13 @@ impl<'a> Tally<'a> {
         if is_denied && is_for_the_user {
             self.guarded.extend(&areas);
         }
-        if records.iter().any(|record| record.memory == Memory::Spent) {
-            self.spent.extend(self.ran(&records));
-        }
+        let bar = if records.iter().any(|record| record.memory == Memory::Spent) {
+            Some("what it keeps in memory could not be put back")
+        } else {
+            let is_unlike = records[0].deferred != records[1].deferred;
+            is_unlike.then_some("its handlers, effects or state are not as they were")
+        };
+        self.barred.extend(self.ran(&records).into_iter().filter_map(|at| Some((at, bar?))));
         let differing = records[0].fields.differing(&records[1].fields);
         if records[0].standing == Standing::Crashed && !steps.is_empty() {
             return;
@@ -185,19 +195,33 @@ impl<'a> Tally<'a> {
     }
 
     pub fn agree(&mut self, records: &[Record; 2], count: usize) {
-        if records.iter().any(|record| record.is_blind || record.standing == Standing::Crashed) {
+        let is_unseen = |record: &Record| record.is_blind || record.standing == Standing::Crashed;
+        if records.iter().any(is_unseen) {
             return self.blind.extend(self.ran(records));
         }
         let (ran, old) = (self.ran(records), &records[0]);
+        let is_whole = old.recipe.request.is_some() || old.deferred.is_some();
         let writes = old.fields.0.keys().any(|name| name.0 == Aspect::Rows);
-        let count = if writes || old.recipe.request.is_some() { count } else { 0 };
-        let counts =
-            if records[0].recipe.request.is_some() { &mut self.requests } else { &mut self.calls };
+        let count = if writes || is_whole { count } else { 0 };
+        let counts = if is_whole { &mut self.requests } else { &mut self.calls };
         ran.into_iter().for_each(|at| *counts.entry(at).or_default() += count);
     }
 }
 
 impl Group {
+    /// Whether the answers hold the same things in another order, and both versions ask the database
+    /// for as much of one. It returns other rows as they happen to lie, which each trial changes.
+    pub fn may_be_the_order_of_rows(&self) -> bool {
+        let [old, new] = self.records.each_ref().map(|record| {
+            let body = record.fields.0.iter().filter(|(name, _)| name.0 == Aspect::Body);
+            let mut words = Vec::from_iter(body.flat_map(|(_, text)| tokens(text)));
+            words.sort_unstable();
+            (words, record.sorts)
+        });
+        let differing = self.records[0].fields.differing(&self.records[1].fields);
+        old == new && differing.iter().all(|name| name.0 == Aspect::Body)
+    }
+
     /// What each field that differed comes to, given the records of a second round.
     pub fn verdicts(&self, again: [&Record; 2]) -> Vec<(Name, Verdict)> {
         let [old, new] = &self.records;

@@ -14,6 +14,7 @@ use super::protocol::{Command, Reply, Request, Site};
 use super::request::{as_text, is_credential};
 use super::variation::{Cell, Choice, Input, Step};
 use crate::compare::harness::Harness;
+use crate::compare::parts::hashed;
 use crate::compare::protocol::Outcome;
 use crate::compare::value::Value;
 
@@ -39,6 +40,10 @@ pub struct Record {
     pub hits: BTreeSet<usize>,
     /// Part of what it gave or did could not be seen.
     pub is_blind: bool,
+    /// A digest of what a component's render leaves for later.
+    pub deferred: Option<u64>,
+    /// How many of its queries ask for an order.
+    pub sorts: usize,
     pub memory: Memory,
     pub recipe: Recipe,
 }
@@ -240,6 +245,8 @@ impl<'a> Visit<'a> {
             standing: standing(&reply),
             hits: draft.hits.clone(),
             is_blind,
+            deferred: reply.call.as_ref().and_then(|call| call.deferred.as_ref()).map(hashed),
+            sorts: reply.queries.iter().filter(|query| database::is_sorted(query)).count(),
             memory: Memory::AsItWas,
             recipe,
         };

@@ -55,6 +55,8 @@ pub enum Lack {
     LostRefusal,
     /// It replaces the statement with this number, which no request ever ran.
     Untaken(usize),
+    /// It answers requests that could not be varied, for this reason.
+    Unwatched(String),
     /// It is a stylesheet or an image.
     Asset,
     /// The tests fail on instrumented code, or cut off from the host's services.
@@ -126,9 +128,11 @@ impl Lack {
     fn check(&self) -> Option<Check> {
         match self {
             Self::NeverRan => Some(Check::Coverage),
-            Self::NotCompared | Self::LostRefusal | Self::Untaken(_) | Self::Asset => {
-                Some(Check::Behaviour)
-            }
+            Self::NotCompared
+            | Self::LostRefusal
+            | Self::Untaken(_)
+            | Self::Unwatched(_)
+            | Self::Asset => Some(Check::Behaviour),
             Self::Survives | Self::NoMutant | Self::Trouble(_) => Some(Check::Mutants),
             Self::Differs | Self::Limit(_) => None,
         }

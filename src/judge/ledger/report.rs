@@ -16,6 +16,9 @@ use crate::text::{Untrusted, counted, shown};
 pub struct Entry {
     pub path: Untrusted,
     pub line: usize,
+    /// Only for a change of several lines.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_line: Option<usize>,
     pub side: Side,
     pub text: Untrusted,
     pub evidence: String,
@@ -30,12 +33,13 @@ enum Group {
     NotCompared,
     Unchecked,
     Untaken,
+    Unwatched,
     Asset,
     Trouble,
     Limit,
 }
 
-const GROUPS: [(Group, Code, &str, &str); 9] = [
+const GROUPS: [(Group, Code, &str, &str); 10] = [
     (
         Group::NeverRan,
         Code::UntestedChange,
@@ -71,6 +75,12 @@ const GROUPS: [(Group, Code, &str, &str); 9] = [
         Code::NotCompared,
         "a rewrite replaces a branch that no test or trial ever took",
         "Add a test that takes it. That test must pass on the old code too.",
+    ),
+    (
+        Group::Unwatched,
+        Code::CheckInconclusive,
+        "its requests could not be sent again as other users",
+        "Have a person read it, or send the tests' requests to the application as WSGI or ASGI.",
     ),
     (
         Group::Asset,
@@ -119,6 +129,7 @@ impl Lack {
             Self::LostRefusal => Group::LostRefusal,
             Self::Survives | Self::NoMutant => Group::Unchecked,
             Self::Untaken(_) => Group::Untaken,
+            Self::Unwatched(_) => Group::Unwatched,
             Self::Asset => Group::Asset,
             Self::Trouble(_) => Group::Trouble,
             Self::Limit(_) => Group::Limit,
@@ -142,6 +153,9 @@ impl Ledger<'_> {
         let entry = |(change, grounds): (&Change, &Grounds)| Entry {
             path: shown(&change.path),
             line: change.line(),
+            // A whole file has no end, and not every reader of JSON takes the largest number.
+            last_line: Some(*change.lines.end().min(&(i32::MAX as usize)))
+                .filter(|last| *last > change.line()),
             side: change.side,
             text: Untrusted::new(&change.text),
             evidence: grounds.name().into(),
@@ -247,7 +261,7 @@ fn why(evidence: &Evidence<'_>, at: usize, change: &Change, lack: &Lack) -> Stri
     let compared = evidence.behaviour.as_ref();
     let gap = compared.and_then(|compared| compared.gaps.get(&at)).map(Gap::why);
     match lack {
-        Lack::Limit(why) => why.clone(),
+        Lack::Limit(why) | Lack::Unwatched(why) => why.clone(),
         Lack::NoMutant => "it could not be made wrong".into(),
         Lack::NeverRan => gap.unwrap_or(never_decided(change)).into(),
         Lack::NotCompared => match (&change.remark, gap) {

@@ -320,6 +320,9 @@ impl Rules<'_> {
                 None => Lack::NeverRan,
             });
         }
+        if let Some(Gap::Unwatched(why)) = self.compared.gaps.get(&at) {
+            return Grounds::None(Lack::Unwatched(why.clone()));
+        }
         // The tests cannot pin a branch that they never took, and that the rewrite may have lost.
         if let Some(old) = self.untaken_old_statement(change)
             && self.compared.inside.requests.contains_key(&at)

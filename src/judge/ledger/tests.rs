@@ -37,6 +37,8 @@ struct World {
     concerns: Option<&'static str>,
     /// The comparison ran out of time.
     is_cut_short: bool,
+    /// The requests come through a server that no kit knows.
+    is_unwatched: bool,
     tested: Lines,
     /// If it is given, a test turned green, which runs these.
     proving: Option<Lines>,
@@ -92,14 +94,15 @@ impl World {
             changes: disputed.clone(),
             concern,
         });
-        let limits = (0..changes.len()).map(|at| (at, Gap::Limit("it took too long".into())));
+        let gap = if self.is_unwatched { Gap::Unwatched } else { Gap::Limit };
+        let limits = (0..changes.len()).map(|at| (at, gap("it took too long".into())));
         Compared {
             calls: 100 * (self.agreed.len() + self.differing.len()).min(1),
             agreed: numbers(changes, self.agreed),
             inside,
             differences: Vec::from_iter(shown),
             disputed: &disputed | &numbers(changes, self.also_differing),
-            gaps: limits.filter(|_| self.is_cut_short).collect(),
+            gaps: limits.filter(|_| self.is_cut_short || self.is_unwatched).collect(),
             ..Compared::default()
         }
     }
@@ -300,6 +303,16 @@ fn trials_inside_the_tests_clear_a_change_only_where_they_can_be_trusted_to_show
         (World { requested: &[2, -2, -3, -4], ..branched }, "", "same"),
         (World { requested: &[2, -2, -4], ..branched }, "Coverage", "Untaken"),
         (branched, "Coverage Pinning", "pinned"),
+    ]);
+}
+
+#[test]
+fn a_handler_whose_requests_cannot_be_varied_can_be_proven_but_not_pinned() {
+    let tested = World { tested: ALL, checked: ALL, is_unwatched: true, ..rewrite() };
+    check(&[
+        (tested, "Coverage", "Unwatched"),
+        (World { proving: Some(&[2]), ..tested }, "Proving", "proven"),
+        (World { skip: Some(Check::Coverage), ..tested }, "", "waived"),
     ]);
 }
 

@@ -91,6 +91,22 @@ fn a_component_is_rendered_with_other_props_below_the_tests_providers() {
 }
 
 #[test]
+fn a_rewritten_component_is_the_same_only_if_its_markup_and_its_handlers_are() {
+    let (project, file) = (application("react"), "src/Offer.jsx");
+    let text = project.read(file).replace("onClick={onBuy}", "onClick={() => onBuy(sum)}");
+    project.commit(&[(
+        file,
+        &text.replace("  const isSoldOut", "  const sum = cents * count;\n  const isSoldOut"),
+    )]);
+    let classes = "[\"offer\", isNew && \"new\"].filter(Boolean).join(\" \")";
+    let run = judge(&project, &[(file, "isNew ? \"offer new\" : \"offer\"", classes)]);
+    run.expect(0).says("a refactor");
+    // No markup shows this value.
+    let run = judge(&project, &[(file, "cents * count", "Math.round(cents / 100) * 100 * count")]);
+    run.expect(3).never_says("a refactor");
+}
+
+#[test]
 fn outgoing_requests_and_the_calls_of_mocks_are_compared() {
     let sample = application("client");
     let run = judge(&sample, &[(ORDERS, "stringify(order)", "stringify(order.count)")]);

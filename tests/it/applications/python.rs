@@ -104,6 +104,41 @@ fn fastapi_on_postgresql_shows_a_lost_owner_a_lost_commit_and_a_leaked_field() {
 }
 
 #[test]
+fn asynchronous_drivers_are_tried_on_the_tests_own_event_loop() {
+    let project = application("asyncio");
+    let postgres = "postgresql+asyncpg://postgres@localhost/postgres";
+    for url in [postgres, "postgresql+psycopg://postgres@localhost/postgres", "sqlite+aiosqlite://"]
+    {
+        project.commit(&[(APP, &project.read(APP).replace(postgres, url)), ("README.md", url)]);
+        let run = judge(
+            &project,
+            &[(APP, "DELETE FROM item WHERE id =", "DELETE FROM item WHERE id >=")],
+        );
+        shows(&run, "was 1 row deleted in item, now 2 rows deleted in item");
+        project.sh("git reset -q --hard HEAD^");
+    }
+}
+
+#[test]
+fn a_handler_behind_an_unknown_server_is_not_pinned_by_tests_that_miss_its_guard() {
+    let source = "from http.server import BaseHTTPRequestHandler\n\n\nclass Notes(BaseHTTPRequestHandler):\n    \
+        def do_GET(self):\n        status = 200\n        if self.headers['user'] != 'ann':\n            status = 403\n        \
+        self.send_response(status)\n        self.end_headers()\n";
+    let tests = "import http.client, http.server, threading, unittest\nfrom notes import Notes\n\n\n\
+        class T(unittest.TestCase):\n    def test(self):\n        \
+        server = http.server.HTTPServer(('127.0.0.1', 0), Notes)\n        \
+        threading.Thread(target=server.handle_request).start()\n        \
+        link = http.client.HTTPConnection(*server.server_address)\n        \
+        link.request('GET', '/', headers={'user': 'ann'})\n        \
+        self.assertEqual(link.getresponse().status, 200)\n";
+    let files = [(".gitignore", "__pycache__\n"), ("notes.py", source), ("test_notes.py", tests)];
+    let guard = "status = 200\n        if self.headers['user'] != 'ann':\n            status = 403";
+    let careless = "status = {'bo': 403}.get(self.headers.get('user'), 200)";
+    let run = judge(&Project::with(&files), &[("notes.py", guard, careless)]);
+    run.expect(3).because("check-inconclusive").says("the tests reach it through http.server");
+}
+
+#[test]
 fn a_call_is_compared_under_one_clock_and_after_its_result_was_changed() {
     let source = "from datetime import datetime, timezone\n\n\ndef stamp():\n    return datetime.utcnow().isoformat()\n\n\n\
         def items(size):\n    return ['bread'] * min(size, 3)\n";

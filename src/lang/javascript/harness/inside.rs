@@ -10,8 +10,9 @@ use crate::compare::inside::protocol::{Request, Setting};
 use crate::compare::inside::{Expected, Inside, Recipe};
 
 const KIT: &[(&str, &str)] = &kit! {
-    "inside/calls" "inside/clock" "inside/database" "inside/effects" "inside/hooks" "inside/http"
-    "inside/index" "inside/markup" "inside/mocks" "inside/site" "inside/tokens" "inside/view"
+    "inside/calls" "inside/clock" "inside/database" "inside/deferred" "inside/effects"
+    "inside/hooks" "inside/http" "inside/index" "inside/markup" "inside/mocks" "inside/site"
+    "inside/tokens" "inside/view"
 };
 
 impl Inside for JavaScript {

@@ -15,8 +15,8 @@ macro_rules! kit {
 }
 
 const KIT: &[(&str, &str)] = &kit! {
-    "calls" "clock" "database" "django" "effects" "flask" "hooks" "http" "inside" "jwt" "postgres"
-    "reads" "site" "sqlite" "view"
+    "calls" "clock" "database" "django" "effects" "flask" "hooks" "http" "inside" "jwt" "loop"
+    "postgres" "reads" "site" "sqlite" "view"
 };
 
 impl Inside for Python {

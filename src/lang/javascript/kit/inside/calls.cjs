@@ -6,8 +6,9 @@ const { TooSlow, limited } = require("../limited.cjs");
 const { classOf } = require("../places.cjs");
 const job = require("../job.json");
 const database = require("./database.cjs");
+const { describe } = require("./deferred.cjs");
 const { undo } = require("./effects.cjs");
-const { isElement, providedValues, withHooks } = require("./markup.cjs");
+const { beginRender, deferred, isElement, providedValues, withHooks } = require("./markup.cjs");
 const { isMock } = require("./mocks.cjs");
 const sites = require("./site.cjs");
 const { see, seeResult } = require("./view.cjs");
@@ -90,8 +91,10 @@ class Call {
     if (COMPONENT.test(id) && names[0] === "options") names[0] = "props";
     const named = Object.fromEntries([...(receiver ? [["this", receiver]] : []), ...names.map((name, at) => [name, args[at]])]);
     const mayWait = isAsync || givesPromise.get(id);
+    const provided = COMPONENT.test(id) && providedValues();
+    const contexts = provided && Object.fromEntries(provided.map((value, at) => [`context${at + 1}`, value]));
     // The rows could not be put back if this call turned out to give a promise.
-    Object.assign(this, { id, run, names, named, mayWait, isPassedOver: mayWait === undefined && database.needsWaiting() });
+    Object.assign(this, { contexts, id, run, names, named, mayWait, isPassedOver: mayWait === undefined && database.needsWaiting() });
   }
 
   describe() {
@@ -100,15 +103,19 @@ class Call {
 
   text() {
     const [name, args] = [this.id.slice(this.id.lastIndexOf(":") + 1), this.names.map((key) => this.named[key])];
-    if (!COMPONENT.test(this.id) || !providedValues() || !isData(args[0])) return `${name}(${args.map(brief).join(", ")})`;
+    if (!this.contexts || !isData(args[0])) return `${name}(${args.map(brief).join(", ")})`;
     return `<${name}${Object.entries(args[0]).map(([key, value]) => ` ${key}={${brief(value)}}`).join("")} />`;
+  }
+
+  slots() {
+    return [...slotsOf(this.named), ...slotsOf(this.contexts || {})];
   }
 
   set(slot, value) {
     // The other version may have another name for the parameter.
     const path = (name) => name.replace(/^[^.[]*/, "");
-    const all = slotsOf(this.named);
-    const found = all.find(([name]) => name === slot) ?? all.find(([name]) => path(slot) && path(name) === path(slot));
+    const all = this.slots();
+    const found = all.find(([name]) => name === slot) ?? all.find(([name]) => path(slot) && !slot.startsWith("state[") && path(name) === path(slot));
     found?.[2](value);
   }
 
@@ -122,16 +129,16 @@ class Call {
   }
 
   *send({ number, slots }) {
-    if (number === 0) keep(this.named);
+    if (number === 0) keep([this.named, this.contexts]);
     else this.changeLastResult();
     Object.entries(slots).forEach(([slot, value]) => this.set(slot, value));
-    const found = Object.fromEntries(slotsOf(this.named).map(([name, value]) => [name, value]));
+    const found = Object.fromEntries(this.slots().map(([name, value]) => [name, value]));
     const [text, timed] = [this.text(), (work) => withHooks(() => limited(work, job.seconds * 1000).value)];
     // The body of a request can be read only once.
     const args = this.names.map((name) => (tagOf(this.named[name]) === "Request" ? this.named[name].clone() : this.named[name]));
     let outcome;
     try {
-      this.result = timed(() => this.run(args));
+      this.result = timed(() => beginRender(() => this.run(args), slots, found));
       if (types.isPromise(this.result)) {
         this.result = yield sites.guarded(this.result);
         const { status, headers } = tagOf(this.result) === "Response" ? this.result : {};
@@ -143,7 +150,9 @@ class Call {
       outcome = { outcome: AMBIGUOUS_ERRORS.includes(kindOfError(error)) ? "crashed" : "refused", kind: kindOfError(error) };
     }
     const after = Object.fromEntries(Object.entries(this.named).map(([name, value]) => [name, see(value)]));
-    return { call: { ...outcome, text, arguments: after }, slots: found };
+    // The flags in a component's state are varied as its arguments are.
+    const render = this.contexts && { arguments: { ...after, state: see(null) }, deferred: deferred().map((it) => describe(it)).sort().join() };
+    return { call: { ...outcome, text, arguments: after, ...render }, slots: found };
   }
 
   isWorthAVisit() {

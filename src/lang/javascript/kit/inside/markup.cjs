@@ -1,11 +1,16 @@
 // Renders React elements to markup in the middle of the test's own render, where the providers
-// above a component hold their values. State is as at first, and no effect or handler runs.
+// above a component hold their values. State is as at first, and no effect or handler runs:
+// those are only noted.
 "use strict";
 
 const DEEPEST = 400;
 const NOTHING = () => {};
 /** React's renderers introduce themselves to its developer tools, with their place for hooks. */
 let renderers = [];
+/** The handlers, effects and state of the render so far. */
+let deferred = [];
+/** The flags in the state of the component that is the site, and the values to give them. */
+let flags;
 
 function attach(realm) {
   renderers = [];
@@ -21,22 +26,35 @@ const contextOf = (type) => type._context ?? type;
 const valueKey = (context) => (context._currentRenderer2 ? "_currentValue2" : "_currentValue");
 const readContext = (type) => contextOf(type)[valueKey(contextOf(type))];
 
+function state(first) {
+  const name = flags && typeof first === "boolean" && `state[${flags.count++}]`;
+  if (name) flags.seen[name] = first = flags.wanted[name] ?? first;
+  deferred.push({ state: first });
+  return [first, NOTHING];
+}
+
+const effect = (work, inputs) => void deferred.push({ work, inputs });
+
 const HOOKS = {
   readContext,
   use: (usable) => (usable.then ? usable.value : readContext(usable)),
-  useActionState: (_, state) => [state, NOTHING, false],
+  useActionState: (action, first) => (effect(action), [...state(first), false]),
   useCallback: (callback) => callback,
   useContext: readContext,
   useDeferredValue: (value) => value,
+  useEffect: effect,
   useEffectEvent: (callback) => callback,
   useHostTransitionStatus: () => ({ pending: false }),
   useId: () => "id",
+  useImperativeHandle: (_, make) => effect(make),
+  useInsertionEffect: effect,
+  useLayoutEffect: effect,
   useMemo: (make) => make(),
   useMemoCache: (size) => Array(size).fill(Symbol.for("react.memo_cache_sentinel")),
-  useOptimistic: (state) => [state, NOTHING],
-  useReducer: (_, state, start) => [start ? start(state) : state, NOTHING],
+  useOptimistic: (value) => [value, NOTHING],
+  useReducer: (reduce, first, start) => (effect(reduce), state(start ? start(first) : first)),
   useRef: (current) => ({ current }),
-  useState: (state) => [typeof state === "function" ? state() : state, NOTHING],
+  useState: (first) => state(typeof first === "function" ? first() : first),
   useSyncExternalStore: (_, snapshot) => snapshot(),
   useTransition: () => [false, NOTHING],
 };
@@ -58,6 +76,16 @@ function withHooks(work) {
   return place ? replacing(place, "H" in place ? "H" : "current", dispatcher, work) : work();
 }
 
+/** Calls the component that is the site. `seen` gets the flags in its state, which `wanted` may set. */
+function beginRender(work, wanted, seen) {
+  [deferred, flags] = [[], { wanted, seen, count: 0 }];
+  try {
+    return work();
+  } finally {
+    flags = undefined;
+  }
+}
+
 /** The values of the providers above the component that is rendering. `undefined` if none is rendering. */
 function providedValues() {
   const [rendering, values] = [renderers.map((renderer) => renderer.getCurrentFiber?.()).find(Boolean), []];
@@ -70,6 +98,7 @@ function providedValues() {
 const escaped = (text) => String(text).replace(/[&<>']/g, (mark) => `&#${mark.charCodeAt(0)};`);
 
 function attribute([name, value]) {
+  if (typeof value === "function") deferred.push({ [name]: value });
   if (["children", "ref", "dangerouslySetInnerHTML"].includes(name) || value === undefined || value === null) return "";
   if (typeof value === "function") return ` ${name}`;
   if (typeof value === "boolean" && !name.includes("-")) return value ? ` ${name}` : "";
@@ -85,6 +114,14 @@ function ofClass(Class, props) {
   return instance.render();
 }
 
+/** A component with state may use its props in ways that this render does not show. */
+function ofComponent(type, props) {
+  const [before, isClass] = [deferred.length, type.prototype?.isReactComponent];
+  const result = isClass ? ofClass(type, props) : type(props, null);
+  if (isClass || deferred.slice(before).some((it) => "state" in it)) deferred.push(props);
+  return result;
+}
+
 /** A handler is shown by its name alone. */
 function markup(node, depth = 0) {
   const inner = (child) => markup(child, depth + 1);
@@ -96,11 +133,11 @@ function markup(node, depth = 0) {
     const attributes = Object.entries(props).map(attribute).sort().join("");
     return `<${type}${attributes}>${props.dangerouslySetInnerHTML?.__html ?? inner(props.children)}</${type}>`;
   }
-  if (typeof type === "function") return inner(type.prototype?.isReactComponent ? ofClass(type, props) : type(props));
+  if (typeof type === "function") return inner(ofComponent(type, props));
   const as = (other) => inner({ $$typeof: node.$$typeof, type: other, props });
   switch (tagOf(type)) {
     case "react.forward_ref":
-      return inner(type.render(props, null));
+      return inner(ofComponent(type.render, props));
     case "react.memo":
       return as(type.type);
     case "react.lazy":
@@ -109,10 +146,11 @@ function markup(node, depth = 0) {
     case "react.consumer":
     case "react.provider":
       if (!("value" in props)) return inner(props.children(readContext(type)));
+      deferred.push({ provided: props.value });
       return replacing(contextOf(type), valueKey(contextOf(type)), props.value, () => inner(props.children));
     default:
       return inner(props.children);
   }
 }
 
-module.exports = { attach, isElement, markup, providedValues, withHooks };
+module.exports = { attach, beginRender, deferred: () => deferred, isElement, markup, providedValues, withHooks };

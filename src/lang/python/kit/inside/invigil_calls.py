@@ -7,18 +7,24 @@ import functools
 import inspect
 import io
 import itertools
+import re
 import reprlib
+import sys
+import traceback
 from typing import Any, Callable, ContextManager, Iterator
 
 import invigil_http
-from invigil_observe import ADDRESS, Plain, failure, is_own
+from invigil_loop import complete
+from invigil_observe import ADDRESS, Plain, failure, is_own, own_path
 from invigil_reads import SCALARS
-from invigil_site import Site, complete, visiting
+from invigil_site import Site, visiting
 from invigil_view import Viewer, see
 from invigil_wrap import posing_as
 
 DEEPEST = 3
 MOST_SLOTS = 80
+# Modules such as `socketserver`, `tornado.web` and `aiohttp.web_protocol`.
+SERVER = re.compile(r"(^|[._])(socket)?server($|[._])|\.web($|[._])")
 Setter = Callable[[object], None]
 _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 60
@@ -66,7 +72,9 @@ class Call(Site):
         self.result: object = None
 
     def describe(self) -> Plain:
-        return {"function": self.name}
+        frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+        modules = (it.f_globals.get("__name__", "") for it in frames if not own_path(it.f_code.co_filename))
+        return {"function": self.name, "client": next(filter(SERVER.search, modules), "")}
 
     def text(self) -> str:
         def brief(it: object) -> str:

@@ -88,7 +88,15 @@ def _stop_clock() -> None:
         _replace_class_method(cls, name, method)
 
 
+def _seed_earlier_generators() -> None:
+    """A runner's plugin, such as Faker's, may have made one before this module loaded."""
+    for found in gc.get_objects():
+        if issubclass(type(found), random.Random):
+            found.seed(0)
+
+
 _stop_clock()
+_seed_earlier_generators()
 around(time, "sleep", _sleep)
 around(random.Random, "seed", _seed_generator)
 vars(os)["urandom"] = vars(random)["_urandom"] = _urandom

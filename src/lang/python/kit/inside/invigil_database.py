@@ -13,13 +13,15 @@ from invigil_observe import Plain
 queries: list[str] = []
 # Each gives the values that an ORM allows in a column, by "table.column".
 choices: list[Callable[[], dict[str, list[Any]]]] = []
+# The ports of the database's server, to which a trial may connect.
+ports: set[int] = set()
 _drivers: list[Driver] = []
 _savepoints: list[Any] = []
 _is_recording = False
 
 
 class Driver(abc.ABC):
-    """The connections that one DB-API module has made."""
+    """The connections that the project has made to one kind of database."""
 
     dialect: str
 
@@ -55,6 +57,9 @@ class Driver(abc.ABC):
 
     def sockets(self) -> list[int]:
         return []
+
+    def begin(self) -> None:  # noqa: B027 - most drivers have nothing to do
+        """Called in a new trial's process."""
 
 
 def note(statement: object) -> None:
@@ -117,6 +122,7 @@ def begin() -> None:
     """Called in a new trial's process."""
     _savepoints.clear()
     for driver in _drivers:
+        driver.begin()
         for connection in filter(driver.is_in_transaction, driver.connections()):
             with contextlib.suppress(Exception):
                 driver.execute(connection, "SAVEPOINT invigil")

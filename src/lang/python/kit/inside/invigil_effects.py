@@ -33,6 +33,7 @@ _undo: list[Callable[[], object]] = []
 _files: list[pathlib.Path] = []
 _refused: dict[str, object] = {}
 _mocks: dict[str, list[list[object]]] = {}
+_open_ports: set[int] = set()
 _is_watching = False
 
 
@@ -67,6 +68,8 @@ def _on_audit(event: str, arguments: tuple[Any, ...]) -> None:
         _keep(arguments[1])
     elif event == "os.mkdir" and not os.path.exists(arguments[0]):
         _undo.append(functools.partial(os.rmdir, arguments[0]))
+    elif event == "socket.connect" and arguments[1][1] in _open_ports:
+        return
     elif event in REFUSED:
         verb, at = REFUSED[event]
         _refused[verb] = arguments[at]
@@ -89,8 +92,10 @@ def _cut_off(spared: list[int]) -> None:
                 os.dup2(nothing, number)
 
 
-def install(spared_sockets: list[int]) -> None:
+def install(spared_sockets: list[int], open_ports: set[int]) -> None:
     """Called once, in the first process that is forked for trials."""
+    global _open_ports
+    _open_ports = open_ports
     _cut_off(spared_sockets)
     sys.addaudithook(_on_audit)
     if "unittest.mock" in sys.modules:

@@ -13,8 +13,9 @@ from urllib.parse import quote, unquote
 
 import invigil_database
 from invigil_hooks import around, when_imported
+from invigil_loop import complete
 from invigil_observe import JOB, Plain
-from invigil_site import Site, complete, visiting
+from invigil_site import Site, visiting
 
 UNPREFIXED = ("CONTENT_TYPE", "CONTENT_LENGTH")
 # The frameworks' application classes, by their modules.

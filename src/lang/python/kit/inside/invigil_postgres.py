@@ -1,14 +1,80 @@
-"""PostgreSQL, through psycopg 3 or 2, under any ORM or none."""
+"""PostgreSQL, through psycopg 3 or 2 or asyncpg, under any ORM or none.
+
+The gate's SQL goes straight to a connection's socket. So it needs no event loop, and the driver
+finds the connection as it left it.
+"""
 
 from __future__ import annotations
 
+import asyncio
+import concurrent.futures
+import contextlib
 import functools
+import os
+import select
+import socket
+import struct
+import sys
 from typing import Any, Callable
 
 import invigil_database
 from invigil_hooks import around, when_imported
 
-IDLE, FAILED = 0, 3
+
+def _socket(connection: Any) -> int:
+    if hasattr(connection, "fileno"):
+        return int(connection.fileno())
+    return int(connection._transport.get_extra_info("socket").fileno())
+
+
+def _detach(connection: Any) -> socket.socket:
+    """Takes over its socket. Closing the connection afterwards leaves the session open."""
+    taken = socket.socket(fileno=os.dup(_socket(connection)))
+    with socket.socket() as dead:
+        os.dup2(dead.fileno(), _socket(connection))
+    return taken
+
+
+def _read(number: int, size: int) -> bytes:
+    data = b""
+    while len(data) < size:
+        select.select([number], [], [])
+        part = os.read(number, size - len(data))
+        if not part:
+            raise ConnectionError("the database has gone")
+        data += part
+    return data
+
+
+def _cells(row: bytes) -> list[str | None]:
+    cells: list[str | None] = []
+    at = 2
+    while at < len(row):
+        (size,) = struct.unpack_from("!i", row, at)
+        cells.append(None if size < 0 else row[at + 4 : at + 4 + size].decode())
+        at += 4 + max(size, 0)
+    return cells
+
+
+def _ask(connection: Any, statement: str) -> tuple[list[Any], bytes]:
+    """Makes a simple query. Gives its rows, and the letter for the state of the transaction."""
+    number, text = _socket(connection), statement.encode() + b"\0"
+    unsent = b"Q" + struct.pack("!i", len(text) + 4) + text
+    while unsent:
+        select.select([], [number], [])
+        unsent = unsent[os.write(number, unsent) :]
+    rows, error = [], b""
+    while True:
+        kind, size = struct.unpack("!ci", _read(number, 5))
+        body = _read(number, size - 4)
+        if kind == b"D":
+            rows.append(_cells(body))
+        elif kind == b"E":
+            error = next(field[1:] for field in body.split(b"\0") if field[:1] == b"M")
+        elif kind == b"Z" and error:
+            raise RuntimeError(error.decode())
+        elif kind == b"Z":
+            return rows, body
 
 
 class Postgres(invigil_database.Driver):
@@ -16,50 +82,34 @@ class Postgres(invigil_database.Driver):
 
     def __init__(self) -> None:
         super().__init__()
+        # Opens a socket to one more session like the project's latest.
         self.reconnect: Callable[[], Any] | None = None
         self.own: Any = None
 
-    def connect(self, connect: Any, *args: Any, **named: Any) -> Any:
-        connection = connect(*args, **named)
-        self.reconnect = functools.partial(self.open, connect, args, named)
-        return self.add(self.shareable(connection))
-
-    def shareable(self, connection: Any) -> Any:
-        """A trial's process shares the connection, so neither may keep statements on the server."""
+    def note(self, connection: Any, reconnect: Callable[[], Any]) -> Any:
+        self.reconnect = reconnect
+        # A trial's process shares the connection, so neither may name a statement as the other does.
         if hasattr(connection, "prepare_threshold"):
             connection.prepare_threshold = None
-        return connection
-
-    def open(self, connect: Any, args: Any, named: dict[str, Any]) -> Any:
-        named = {name: value for name, value in named.items() if not name.endswith("_factory")}
-        connection = self.shareable(connect(*args, **named))
-        connection.autocommit = True
-        self.execute(connection, "SET lock_timeout = '1s'")
-        return connection
+        return self.add(connection)
 
     def is_open(self, connection: Any) -> bool:
-        return not connection.closed
+        return not (connection.closed if hasattr(connection, "closed") else connection.is_closed())
 
     def is_in_transaction(self, connection: Any) -> bool:
-        return bool(connection.info.transaction_status != IDLE)
+        return _ask(connection, "")[1] != b"I"
 
     def execute(self, connection: Any, statement: str) -> list[Any]:
-        if statement == "ROLLBACK" and not connection.autocommit:
-            connection.rollback()
-            return []
-        with connection.cursor() as cursor:
-            cursor.execute(statement)
-            rows = cursor.fetchall() if cursor.description else []
-        return [list(row.values()) if isinstance(row, dict) else row for row in rows]
+        return _ask(connection, statement)[0]
 
     def has_written(self, connection: Any) -> bool:
-        status = connection.info.transaction_status
-        query = "SELECT txid_current_if_assigned()"
-        return status == FAILED or status != IDLE and bool(self.execute(connection, query)[0][0])
+        state, query = _ask(connection, "")[1], "SELECT txid_current_if_assigned()"
+        return state == b"E" or state == b"T" and bool(self.execute(connection, query)[0][0])
 
     def connection(self) -> Any:
         if not self.own and self.reconnect:
             self.own = self.reconnect()
+            self.execute(self.own, "SET lock_timeout = '1s'")
         # Rows that are not committed can be seen only by the connection that wrote them.
         return next(filter(self.has_written, self.connections()), self.own)
 
@@ -69,10 +119,40 @@ class Postgres(invigil_database.Driver):
         self.own = None
 
     def sockets(self) -> list[int]:
-        return [it.fileno() for it in (*self.connections(), self.own) if it]
+        return [_socket(it) for it in (*self.connections(), self.own) if it]
+
+    def begin(self) -> None:
+        if "asyncpg" in sys.modules:
+            vars(sys.modules["asyncpg.connection"])["_uid"] = os.getpid() << 24
 
 
 _driver = Postgres()
+
+
+def _connect(connect: Any, *args: Any, **named: Any) -> Any:
+    plain = {name: value for name, value in named.items() if not name.endswith("_factory")}
+
+    def reconnect() -> socket.socket:
+        with contextlib.closing(connect(*args, **plain)) as connection:
+            return _detach(connection)
+
+    return _driver.note(connect(*args, **named), reconnect)
+
+
+async def _connect_later(connect: Any, *args: Any, **named: Any) -> Any:
+    async def detached() -> socket.socket:
+        connection = await connect(*args, **{key: it for key, it in named.items() if key != "loop"})
+        taken = _detach(connection)
+        with contextlib.suppress(Exception):
+            await connection.close()
+        return taken
+
+    def reconnect() -> socket.socket:
+        # The test's own loop is stopped in this thread.
+        with concurrent.futures.ThreadPoolExecutor() as thread:
+            return thread.submit(asyncio.run, detached()).result()
+
+    return _driver.note(await connect(*args, **named), reconnect)
 
 
 def _noted(execute: Any, cursor: object, query: object, *args: Any, **named: Any) -> Any:
@@ -82,17 +162,18 @@ def _noted(execute: Any, cursor: object, query: object, *args: Any, **named: Any
 
 @when_imported("psycopg")
 def _watch_3(module: Any) -> None:
-    connect = module.Connection.connect.__func__
-    module.Connection.connect = classmethod(functools.partial(_driver.connect, connect))
+    for cls, connect in ((module.Connection, _connect), (module.AsyncConnection, _connect_later)):
+        cls.connect = classmethod(functools.partial(connect, cls.connect.__func__))
     module.connect = module.Connection.connect
-    for name in ("execute", "executemany"):
-        around(module.Cursor, name, _noted)
+    for cls in (module.Cursor, module.AsyncCursor):
+        for name in ("execute", "executemany"):
+            around(cls, name, _noted)
 
 
 @when_imported("psycopg2")
 def _watch_2(module: Any) -> None:
     def connect(original: Any, *args: Any, **named: Any) -> Any:
-        connection = _driver.connect(original, *args, **named)
+        connection = _connect(original, *args, **named)
         base = connection.cursor_factory or module.extensions.cursor
         connection.cursor_factory = type("cursor", (base,), {})
         for name in ("execute", "executemany"):
@@ -100,3 +181,23 @@ def _watch_2(module: Any) -> None:
         return connection
 
     around(module, "connect", connect)
+
+
+@when_imported("asyncpg")
+def _watch_asyncpg(module: Any) -> None:
+    async def connect(original: Any, *args: Any, **named: Any) -> Any:
+        connection = await _connect_later(original, *args, **named)
+        # Unlike psycopg's, its connecting is seen, and would be refused in a trial.
+        invigil_database.ports.add(connection._addr[1])
+        return connection
+
+    def prepared(fetch: Any, statement: Any, *args: Any, **named: Any) -> Any:
+        invigil_database.note(statement.get_query())
+        return fetch(statement, *args, **named)
+
+    around(module.connection, "connect", connect)
+    module.connect = module.connection.connect
+    for name in ("executemany", "fetch", "fetchrow", "fetchval"):
+        around(module.Connection, name, _noted)
+        around(module.prepared_stmt.PreparedStatement, name, prepared)
+    around(module.Connection, "execute", _noted)

@@ -1,4 +1,4 @@
-"""Notes the settings, variables and request keys that the project's code looks up in a trial.
+"""Notes the settings, variables, fields and request keys that the project's code looks up in a trial.
 
 A setting is varied by answering those look-ups with another value, so nothing has to be put back.
 """
@@ -29,6 +29,7 @@ SCALARS = (bool, int, float, str, type(None))
 
 settings: dict[str, object] = {}
 keys: dict[str, None] = {}
+fields: set[str] = set()
 overrides: dict[str, object] = {}
 
 
@@ -64,6 +65,16 @@ def _note_key(original: Any, owner: object, key: object, *args: Any, **named: An
     return original(owner, key, *args, **named)
 
 
+def _read_django_field(row: object, name: str) -> Any:
+    fields.add(name)
+    return object.__getattribute__(row, name)
+
+
+def _note_column(original: Any, column: Any, *args: Any) -> Any:
+    fields.add(column.key)
+    return original(column, *args)
+
+
 def _methods(module: str, cls: str, names: list[str]) -> list[tuple[type, str]]:
     found = getattr(sys.modules.get(module), cls, None)
     return [(found, name) for name in names if found and hasattr(found, name)]
@@ -77,3 +88,7 @@ def install() -> None:
     for row in CONTAINERS:
         for found, name in _methods(*row):
             around(found, name, _note_key)
+    for found, name in _methods("django.db.models", "Model", ["__getattribute__"]):
+        setattr(found, name, _read_django_field)
+    for found, name in _methods("sqlalchemy.orm", "InstrumentedAttribute", ["__get__"]):
+        around(found, name, _note_column)

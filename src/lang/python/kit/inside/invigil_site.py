@@ -7,7 +7,6 @@ does to memory is lost with it.
 from __future__ import annotations
 
 import abc
-import asyncio
 import contextlib
 import fcntl
 import gc
@@ -17,11 +16,12 @@ import os
 import signal
 import sys
 import threading
-from typing import Any, Coroutine, Iterator
+from typing import Any, Iterator
 
 import invigil_clock
 import invigil_database
 import invigil_effects
+import invigil_loop
 import invigil_reads
 from invigil_observe import JOB, GaveUp, Plain
 from invigil_view import see
@@ -45,12 +45,6 @@ class Site(abc.ABC):
         return {"error": "a call has no user"}
 
 
-def complete(coroutine: Coroutine[Any, Any, Any]) -> Any:
-    """Runs it on a new event loop. The loop that this process was forked from is the test's."""
-    asyncio.events._set_running_loop(None)
-    return asyncio.run(coroutine)
-
-
 def _give_up(_signal: int, _frame: object) -> None:
     raise GaveUp
 
@@ -62,6 +56,7 @@ def _send(site: Site, command: Plain, began: float) -> Plain:
     invigil_reads.overrides = command["slots"]
     invigil_reads.settings.clear()
     invigil_reads.keys.clear()
+    invigil_reads.fields.clear()
     vars(sys)["invigil_test"] = command["name"]
     # The signal repeats, in case the code catches it.
     signal.setitimer(signal.ITIMER_REAL, JOB["seconds"], 0.1)
@@ -71,7 +66,7 @@ def _send(site: Site, command: Plain, began: float) -> Plain:
             answer = site.send(command)
         answer["queries"] = invigil_database.queries[:500]
         answer["slots"] = {**invigil_reads.settings, **answer.get("slots", {})}
-        answer["keys"] = list(invigil_reads.keys)
+        answer["keys"], answer["fields"] = list(invigil_reads.keys), list(invigil_reads.fields)
         vars(sys)["invigil_test"] = ""
         return {**answer, **invigil_effects.report(see)}
     except (GaveUp, MemoryError, RecursionError):
@@ -91,10 +86,11 @@ def _enter_trial() -> None:
         gc.disable()
         logging.disable()
         signal.signal(signal.SIGALRM, _give_up)
-        invigil_effects.install(invigil_database.sockets())
+        invigil_effects.install(invigil_database.sockets(), invigil_database.ports)
         invigil_reads.install()
     invigil_effects.begin()
     invigil_database.begin()
+    invigil_loop.take_over(invigil_database.sockets())
 
 
 class Conversation:
@@ -139,6 +135,7 @@ class Conversation:
 
 
 def _converse(site: Site, test: str, number: int) -> None:
+    invigil_loop.note()
     # Tests may run in several processes, which take turns.
     with _open("/tmp/.invigil-turn", "w") as turn:  # noqa: S108 - the sandbox's own folder
         fcntl.flock(turn, fcntl.LOCK_EX)

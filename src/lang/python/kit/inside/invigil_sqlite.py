@@ -65,6 +65,14 @@ class Sqlite(invigil_database.Driver):
             self.own.close()
         self.own = None
 
+    def begin(self) -> None:
+        # aiosqlite has a thread for each connection, which a fork leaves behind.
+        async def at_once(_connection: object, work: Any, *args: Any, **named: Any) -> Any:
+            return work(*args, **named)
+
+        if "aiosqlite" in sys.modules:
+            sys.modules["aiosqlite"].Connection._execute = at_once
+
 
 @when_imported("sqlite3")
 def _watch(module: Any) -> None:
