@@ -87,6 +87,8 @@ jobs:
           fi
           status=0
           invigil check --install --mode auto "${range[@]}" "${examiner[@]}" --report "$RUNNER_TEMP/invigil.json" || status=$?
+          # A run that could not begin has no page.
+          invigil show --html "$RUNNER_TEMP/invigil.html" "$(jq -r .run "$RUNNER_TEMP/invigil.json")" || true
           [ "$status" = 3 ] || exit "$status"
 
           # It needs review. Reviews come oldest first, and each person's last decision stands.
@@ -118,5 +120,7 @@ jobs:
         if: ${{ !cancelled() }}
         with:
           name: invigil-report
-          path: ${{ runner.temp }}/invigil.json
+          path: |
+            ${{ runner.temp }}/invigil.json
+            ${{ runner.temp }}/invigil.html
           overwrite: true

@@ -40,6 +40,8 @@ invigil:
       fi
       status=0
       invigil check --install --mode auto --base HEAD --head "$head" --merge "${examiner[@]}" --report invigil.json || status=$?
+      # A run that could not begin has no page.
+      invigil show --html invigil.html "$(jq -r .run invigil.json)" || true
       [ "$status" = 3 ] || exit "$status"
 
       # It needs review. An approval names no commit, so it counts only if it came after the last push.
@@ -64,4 +66,4 @@ invigil:
       refuse "This needs review. Once a maintainer has approved $head, run this job again. An earlier approval must be revoked and given anew."
   artifacts:
     when: always
-    paths: [invigil.json]
+    paths: [invigil.json, invigil.html]

@@ -4,9 +4,10 @@ use std::env;
 use std::fs::{self, File};
 use std::io::Write;
 
+use super::review::{Review, text};
 use super::screen::Screen;
 use crate::judge::{Reason, Verdict};
-use crate::record::Report;
+use crate::record::{Record, Report};
 
 /// GitHub shows no more annotations than this for a step.
 const MOST_DETAILS: usize = 10;
@@ -15,21 +16,23 @@ const SUMMARY: &str = "GITHUB_STEP_SUMMARY";
 const MOST_SUMMARY_BYTES: usize = 960 << 10;
 const CUT: &str = "\n… The rest does not fit here. It is in the report.";
 
-pub fn publish(report: &Report) {
+pub fn publish(report: &Report, record: Option<&Record>) {
     if env::var_os("GITHUB_ACTIONS").is_none_or(|value| value != "true") {
         return;
     }
     let reasons = || report.reasons.iter().chain(&report.notes);
     reasons().flat_map(annotations).for_each(|line| Screen::errors().say(line));
 
-    let steps = report.steps.iter().map(|step| super::progress::step_line(Screen::plain(), step));
-    let mut sections =
-        vec![(format!("## invigil: {}", report.verdict), steps.collect::<Vec<_>>().join("\n"))];
-    sections.extend(reasons().map(|reason| (format!("### {}", reason.code), reason.to_string())));
-    if !report.test_edits.is_empty() {
-        sections
-            .push(("### Changed tests".into(), super::show::test_edits(Screen::plain(), report)));
-    }
+    let (screen, review) = (Screen::plain(), record.and_then(|it| Review::of(it, report).ok()));
+    let section = |reason: &Reason| (format!("### {}", reason.code), reason.to_string());
+    let parts = text::for_a_person(screen, &review.unwrap_or(Review::bare(report)));
+    let parts = parts.iter().map(|(title, text)| (format!("### {title}"), text.trim().into()));
+    let steps = report.steps.iter().map(|step| super::progress::step_line(screen, step));
+    let heading = format!("## invigil: {}", report.verdict);
+    let mut sections = vec![(heading, report.summary.clone().unwrap_or_default())];
+    sections.extend(report.reasons.iter().map(section).chain(parts));
+    sections.extend(report.notes.iter().map(section));
+    sections.push(("### Steps".into(), Vec::from_iter(steps).join("\n")));
     let written =
         env::var_os(SUMMARY).and_then(|path| fs::metadata(path).ok()).map_or(0, |file| file.len());
     append(SUMMARY, &summary(&sections, MOST_SUMMARY_BYTES.saturating_sub(written as usize)));
@@ -78,7 +81,10 @@ fn summary(sections: &[(String, String)], room: usize) -> String {
     let mut summary = String::new();
     for (index, (heading, text)) in sections.iter().enumerate() {
         let share = (room - summary.len()) / (sections.len() - index);
-        let block = |text: &str| format!("{heading}\n\n<pre>\n{text}\n</pre>\n\n");
+        let block = |text: &str| match text {
+            "" => format!("{heading}\n\n"),
+            _ => format!("{heading}\n\n<pre>\n{text}\n</pre>\n\n"),
+        };
         if let Some(room) = share.checked_sub(block(CUT).len()) {
             summary += &block(&escaped(text, room));
         }
@@ -126,7 +132,7 @@ mod tests {
         #![proptest_config(crate::text::seeded())]
         #[test]
         fn a_summary_fits_its_room_and_keeps_every_heading_that_it_can(
-            texts in prop::collection::vec("[a<&é\n]{0,300}", 1..5),
+            texts in prop::collection::vec("[a<&é\n]{1,300}", 1..5),
             room in 0..2000_usize,
         ) {
             let sections: Vec<_> = texts.into_iter().map(|text| ("# a".to_owned(), text)).collect();

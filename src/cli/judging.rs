@@ -107,7 +107,7 @@ pub fn main(
     verdict::explain(screen, report);
     verdict::next_step(report).into_iter().for_each(|line| screen.say(format!("\n{line}")));
     if is_check {
-        github::publish(report);
+        github::publish(report, journal.record().ok());
     }
     match (signal, finished) {
         (Some(Interrupted(signal)), _) => 128 + signal as u8,

@@ -19,6 +19,7 @@ mod list;
 mod options;
 mod packaging;
 mod progress;
+mod review;
 mod rules;
 mod run;
 mod screen;

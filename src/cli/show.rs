@@ -1,26 +1,25 @@
 //! `invigil show`
 
-use std::fmt::Write as _;
-use std::fs;
+use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
 
-use super::columns::{Column, WIDEST, side_by_side, widest, wrapped};
 use super::progress::step_line;
+use super::review::{Review, page, text};
 use super::screen::{Screen, Style};
 use super::{chosen_run, here, repository, verdict};
 use crate::judge::account::{Action, Denial, TargetKind};
-use crate::judge::behaviour::Difference;
-use crate::judge::examiner::Grade;
-use crate::judge::{Detail, Outcome};
-use crate::record::{Report, TestEdit};
-use crate::text::{Untrusted, shown};
+use crate::record::{Record, Report, write_output};
+use crate::text::{Untrusted, explained, shown};
 
 #[derive(Args)]
 pub struct Arguments {
     /// The run's id, or the start of it [default: this checkout's last run]
     run: Option<String>,
+    /// Write the verdict and the patch as one page, in place of printing them
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 pub fn main(arguments: &Arguments) -> Result<u8> {
@@ -28,6 +27,40 @@ pub fn main(arguments: &Arguments) -> Result<u8> {
     let repo = repository(&host, &folder)?;
     let record = chosen_run(&host, repo.as_ref(), arguments.run.as_deref())?;
     let (report, screen) = (record.report()?, Screen::output());
+    let (facts, review) = (facts(&record, &report), Review::of(&record, &report));
+    if let Some(path) = &arguments.html {
+        let page = page::of(&review?, &facts);
+        let written = write_output(path, page.as_bytes());
+        return written.map(|()| 0).with_context(|| format!("cannot write --html {}", shown(path)));
+    }
+    for (name, value) in facts {
+        screen.say(format!("{} {value}", screen.paint(Style::Faint, format!("{name:<9}"))));
+    }
+    screen.say("");
+    report.steps.iter().for_each(|step| screen.say(step_line(screen, step)));
+    verdict::explain(screen, &report);
+    // The rest of a damaged record is still worth seeing.
+    let review = review.unwrap_or_else(|error| {
+        screen.say(format!("\n{} {}", screen.paint(Style::Bad, "error:"), explained(&error)));
+        Review::bare(&report)
+    });
+    text::for_a_person(screen, &review).iter().for_each(|(_, text)| screen.write(text));
+    accounts(screen, &report);
+
+    if report.patch_hash.is_some() {
+        let diff = record.diff_path(report.attempts.len().max(1));
+        screen.say(format!("\n{} {}", screen.paint(Style::Strong, "patch:"), shown(&diff)));
+        screen.write(&text::patch(screen, &review));
+    }
+    if !record.logs().is_empty() {
+        screen.say(format!("\n{}", screen.paint(Style::Strong, "logs:")));
+        record.logs().iter().for_each(|log| screen.say(format!("  {}", shown(log))));
+    }
+    Ok(0)
+}
+
+/// What the run was, by name.
+fn facts(record: &Record, report: &Report) -> Vec<(&'static str, String)> {
     let agent: Vec<&str> = report.agent.iter().map(Untrusted::raw).collect();
     let facts = [
         ("run", Some(format!("{}, started {}", report.run, report.started))),
@@ -56,46 +89,11 @@ pub fn main(arguments: &Arguments) -> Result<u8> {
         (
             "approved",
             record
-                .approval(&report)
+                .approval(report)
                 .map(|approval| format!("by {}, {}", approval.by, approval.time)),
         ),
     ];
-    for (name, value) in facts {
-        value.into_iter().for_each(|value| {
-            screen.say(format!("{} {value}", screen.paint(Style::Faint, format!("{name:<9}"))))
-        });
-    }
-    screen.say("");
-    report.steps.iter().for_each(|step| screen.say(step_line(screen, step)));
-    verdict::explain(screen, &report);
-    screen.write(&test_edits(screen, &report));
-    disagreements(screen, &report);
-    differences(screen, &report);
-    accounts(screen, &report);
-
-    let diff = record.diff_path(report.attempts.len().max(1));
-    if let Some(bytes) = fs::read(&diff).ok().filter(|bytes| !bytes.is_empty()) {
-        screen.say(format!("\n{} {}", screen.paint(Style::Strong, "patch:"), shown(&diff)));
-        Untrusted::from_bytes(&bytes).lines().for_each(|line| screen.say(diff_line(screen, &line)));
-    }
-    if !record.logs().is_empty() {
-        screen.say(format!("\n{}", screen.paint(Style::Strong, "logs:")));
-        record.logs().iter().for_each(|log| screen.say(format!("  {}", shown(log))));
-    }
-    Ok(0)
-}
-
-/// Each in full, with a test that holds the code to its old behaviour.
-fn differences(screen: Screen, report: &Report) {
-    for Difference { path, call, old, new, test, .. } in &report.differences {
-        screen.say(format!("\n{} {path}   {call}", screen.paint(Style::Strong, "difference:")));
-        screen.say(format!("  was {old}\n  now {new}"));
-        if !test.raw().is_empty() {
-            screen.say(screen.paint(Style::Faint, "  The old behaviour, as a test to paste:\n"));
-            // Not indented, so that it can be pasted as it is.
-            test.lines().for_each(|line| screen.say(line));
-        }
-    }
+    facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
 /// What the agent started and was refused, attempt by attempt.
@@ -136,93 +134,5 @@ fn accounts(screen: Screen, report: &Report) {
             }
             None => {}
         }
-    }
-}
-
-fn diff_line(screen: Screen, line: &Untrusted) -> String {
-    match line.raw().chars().next() {
-        Some('+') => screen.paint(Style::Good, line),
-        Some('-') => screen.paint(Style::Bad, line),
-        Some('@') => screen.paint(Style::Faint, line),
-        _ => line.to_string(),
-    }
-}
-
-/// Each changed test beside its old form, with the results of both.
-pub fn test_edits(screen: Screen, report: &Report) -> String {
-    let mut text = String::new();
-    for edit in &report.test_edits {
-        let _ = writeln!(
-            text,
-            "\n{} {}:{}  {}: {}",
-            screen.paint(Style::Strong, "test:"),
-            edit.path,
-            edit.line,
-            edit.name,
-            edit.why
-        );
-        let runs = [
-            ("old test, old code", edit.old_on_base),
-            ("old test, new code", edit.old_on_patch),
-            ("new test, new code", edit.new_on_patch),
-        ];
-        for (what, outcome) in
-            runs.into_iter().filter(|_| runs.iter().any(|(_, outcome)| outcome.is_some()))
-        {
-            let said = match outcome {
-                Some(Outcome::Passed) => screen.paint(Style::Good, "passed"),
-                Some(Outcome::Failed) => screen.paint(Style::Bad, "failed"),
-                Some(Outcome::Skipped | Outcome::Disabled) => screen.paint(Style::Doubt, "skipped"),
-                None => "not run".into(),
-            };
-            let _ = writeln!(text, "  {what}: {said}");
-        }
-        text += &before_and_after(screen, edit);
-    }
-    text
-}
-
-/// Lines that the other form lacks are marked.
-fn before_and_after(screen: Screen, edit: &TestEdit) -> String {
-    let lines = |text: &Untrusted| text.lines().map(|line| line.to_string()).collect::<Vec<_>>();
-    let (old, new) = (lines(&edit.old), lines(&edit.new));
-    let column = |title: &str, own: &[String], other: &[String], mark: char, style: Style| {
-        let cell = |line: &String| match other.contains(line) {
-            true => (None, format!("  {line}")),
-            false => (Some(style), format!("{mark} {line}")),
-        };
-        [(Some(Style::Faint), format!("  {title}"))]
-            .into_iter()
-            .chain(own.iter().map(cell))
-            .collect()
-    };
-    let left = column("before", &old, &new, '-', Style::Bad);
-    side_by_side(screen, left, column("after", &new, &old, '+', Style::Good))
-}
-
-/// Each test of the examiner's that fails on the patch, with its output, beside the task.
-fn disagreements(screen: Screen, report: &Report) {
-    const TEST_WIDTH: usize = WIDEST * 2 / 3;
-    let styled = |style, text: &Untrusted, width| {
-        Column::from_iter(wrapped(text, width).map(|line| (style, line)))
-    };
-    let tests = report.examiner.iter().flat_map(|examiner| &examiner.tests);
-    let mut left = Column::new();
-    for test in tests.filter(|test| test.grade == Grade::Disagrees) {
-        let place = Detail { path: test.path.clone(), line: test.line, ..Detail::default() };
-        let parts = [
-            (Some(Style::Strong), &test.test),
-            (Some(Style::Faint), &Untrusted::new(place.to_string())),
-            (None, &test.code),
-            (Some(Style::Bad), &test.why),
-        ];
-        left.extend(parts.into_iter().flat_map(|(style, text)| styled(style, text, TEST_WIDTH)));
-        left.push((None, String::new()));
-    }
-    if let (Some(task), Some(_)) = (&report.task, left.pop()) {
-        let mut right = vec![(Some(Style::Strong), "the task".to_owned())];
-        right.extend(styled(None, task, WIDEST - widest(&left)));
-        screen.say(format!("\n{}", screen.paint(Style::Strong, "the examiner disagrees:")));
-        screen.write(&side_by_side(screen, left, right));
     }
 }

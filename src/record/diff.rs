@@ -7,7 +7,7 @@ use git2::{Config, DiffFormat, DiffOptions, Index, IndexEntry, IndexTime, Odb, R
 
 use super::FileChange;
 use crate::judge::{Blob, Change, Kind, Patch};
-use crate::text::{counted, shown};
+use crate::text::{Untrusted, counted, shown};
 
 pub fn files(patch: &Patch) -> Result<Vec<FileChange>> {
     let file = |change: &Change| {
@@ -29,13 +29,41 @@ pub fn summary(patch: &Patch) -> Result<String> {
     Ok(format!("{what}  +{added} -{removed}"))
 }
 
-/// Lines added and removed. Both are 0 for a binary file.
-fn line_counts(change: &Change) -> Result<(usize, usize)> {
+fn compared(change: &Change) -> Result<git2::Patch<'_>> {
     let [old, new] =
         [&change.old, &change.new].map(|side| side.as_ref().map_or(&[][..], |blob| &blob.bytes));
-    let (_, added, removed) =
-        git2::Patch::from_buffers(old, None, new, None, None)?.line_stats()?;
+    Ok(git2::Patch::from_buffers(old, None, new, None, None)?)
+}
+
+/// Lines added and removed. Both are 0 for a binary file.
+fn line_counts(change: &Change) -> Result<(usize, usize)> {
+    let (_, added, removed) = compared(change)?.line_stats()?;
     Ok((added, removed))
+}
+
+/// A line of a diff.
+#[derive(Clone, Debug)]
+pub struct DiffLine {
+    /// Its number in the old version and in the new. An unchanged line has both.
+    pub numbers: [Option<usize>; 2],
+    pub text: Untrusted,
+}
+
+/// Each run of changed lines, with a few around it. A binary file has none.
+pub fn hunks(change: &Change) -> Result<Vec<Vec<DiffLine>>> {
+    let diff = compared(change)?;
+    let line = |hunk: usize, at: usize| {
+        let line = diff.line_in_hunk(hunk, at)?;
+        let numbers = [line.old_lineno(), line.new_lineno()].map(|it| it.map(|it| it as usize));
+        let text = line.content().strip_suffix(b"\n").unwrap_or(line.content());
+        let text = Untrusted::from_bytes(text.strip_suffix(b"\r").unwrap_or(text));
+        // The others only remark on the end of the file.
+        anyhow::Ok(['+', '-', ' '].contains(&line.origin()).then_some(DiffLine { numbers, text }))
+    };
+    let hunk = |hunk: usize| {
+        (0..diff.num_lines_in_hunk(hunk)?).filter_map(|at| line(hunk, at).transpose()).collect()
+    };
+    (0..diff.num_hunks()).map(hunk).collect()
 }
 
 pub fn render(patch: &Patch) -> Result<Vec<u8>> {

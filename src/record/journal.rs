@@ -57,6 +57,14 @@ fn open_stream(path: &Path) -> io::Result<File> {
     File::options().append(true).open(path)
 }
 
+/// Writes a file that the user named, whole or not at all.
+pub fn write_output(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    match is_stream(path) {
+        true => open_stream(path)?.write_all(bytes),
+        false => with_starters_access(|| write_atomically(path, bytes)),
+    }
+}
+
 /// Keeps the file that a reader may already hold open, but writes through no link.
 fn create_without_following(path: &Path) -> io::Result<File> {
     if path.is_symlink() {
@@ -239,13 +247,8 @@ impl<'a> Journal<'a> {
     pub fn finish(&mut self) -> Result<()> {
         let stored = self.save();
         let written = self.report_file.as_ref().map_or(Ok(()), |path| {
-            let bytes = json(&self.report)?;
-            let result = if is_stream(path) {
-                open_stream(path).and_then(|mut file| file.write_all(&bytes))
-            } else {
-                with_starters_access(|| write_atomically(path, &bytes))
-            };
-            result.with_context(|| format!("cannot write --report {}", shown(path)))
+            write_output(path, &json(&self.report)?)
+                .with_context(|| format!("cannot write --report {}", shown(path)))
         });
         let Report { verdict, applied, reasons, .. } = self.report.clone();
         self.events.emit(&Event::Finished { verdict, applied, reasons: &reasons });

@@ -17,10 +17,10 @@ use std::path::Path;
 
 use fs_err::{self as fs, File};
 
-pub use diff::{render as render_diff, summary as patch_summary};
+pub use diff::{DiffLine, hunks as diff_hunks, render as render_diff, summary as patch_summary};
 pub use events::{Event, Events, Findings, Observer, OpenStep, Step};
 pub use examination::Examination;
-pub use journal::{Journal, Outputs};
+pub use journal::{Journal, Outputs, write_output};
 pub use patches::PatchFolder;
 pub use report::{Attempt, FileChange, Report, TestEdit};
 pub use store::{Record, Store};

@@ -54,6 +54,7 @@ mod projects;
 mod reading;
 mod records;
 mod refusals;
+mod review;
 mod routing;
 mod run;
 mod runners;

@@ -1,11 +1,11 @@
-//! `report.html`: one file, with no script and nothing to fetch. Maud escapes all that goes in.
+//! A benchmark's `report.html`.
 
 mod chart;
 mod runs;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, html};
 
 use super::figures::{Amount, duration, money, tokens};
 use super::folder::{Folder, Rows};
@@ -15,63 +15,52 @@ use super::statistics::Duel;
 use super::tables::Table;
 use crate::judge::Verdict;
 use crate::policy::CommandLine;
-use crate::text::Untrusted;
+use crate::text::{self, Untrusted};
 
 pub fn page(folder: &Folder, rows: &Rows, summary: &Summary) -> String {
     let standings = &summary.standings;
     let began = rows.values().map(|row| &row.started).min().and_then(|time| time.get(..10));
     let context = summary.context();
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { "invigil bench: " (joined(standings.iter().map(|standing| &standing.agent.name))) }
-                style { (PreEscaped(include_str!("style.css"))) }
-            }
-            body {
-                header {
-                    h1 { "Agents compared" }
-                    p.faint { (summary.headline) @if let Some(day) = began { " · " (day) } " · invigil " (env!("CARGO_PKG_VERSION")) }
-                }
-                @for caution in &summary.cautions { p.caution { (caution) } }
-
-                h2 { "Accepted patches" }
-                (chart::rates(standings))
-                div.findings { @for finding in summary.findings() { p { (finding) } } }
-                (table(&summary.ranking()))
-                p.faint {
-                    "Only accepted patches count. Time, tokens and cost include every retry and every failed run. "
-                    "A run that was not judged is in none of them, unless the provider failed after the agent had begun its work. "
-                    "Intervals count tasks, not repeats. Tokens are the gateway's figures; ≥ marks a sum with unmetered parts."
-                }
-                @if standings.len() > 1 { (pairs(standings)) }
-
-                h2 { "Tasks" }
-                (runs::grid(&folder.plan, rows, standings))
-
-                h2 { "Why attempts were not accepted" }
-                (reasons(standings))
-
-                h2 { "Context growth" }
-                @if context.rows.is_empty() {
-                    p.faint { "Unknown: no request was metered. Give an agent a provider, and the gateway counts its tokens." }
-                } @else {
-                    (chart::context(standings))
-                    (table(&context))
-                }
-
-                h2 { "What ran" }
-                div.cards { @for standing in standings { (setup(standing)) } }
-
-                h2 { "Runs and patches" }
-                (runs::all(folder, rows))
-            }
+    let body = html! {
+        header {
+            h1 { "Agents compared" }
+            p.faint { (summary.headline) @if let Some(day) = began { " · " (day) } " · invigil " (env!("CARGO_PKG_VERSION")) }
         }
+        @for caution in &summary.cautions { p.caution { (caution) } }
+
+        h2 { "Accepted patches" }
+        (chart::rates(standings))
+        div.findings { @for finding in summary.findings() { p { (finding) } } }
+        (table(&summary.ranking()))
+        p.faint {
+            "Only accepted patches count. Time, tokens and cost include every retry and every failed run. "
+            "A run that was not judged is in none of them, unless the provider failed after the agent had begun its work. "
+            "Intervals count tasks, not repeats. Tokens are the gateway's figures; ≥ marks a sum with unmetered parts."
+        }
+        @if standings.len() > 1 { (pairs(standings)) }
+
+        h2 { "Tasks" }
+        (runs::grid(&folder.plan, rows, standings))
+
+        h2 { "Why attempts were not accepted" }
+        (reasons(standings))
+
+        h2 { "Context growth" }
+        @if context.rows.is_empty() {
+            p.faint { "Unknown: no request was metered. Give an agent a provider, and the gateway counts its tokens." }
+        } @else {
+            (chart::context(standings))
+            (table(&context))
+        }
+
+        h2 { "What ran" }
+        div.cards { @for standing in standings { (setup(standing)) } }
+
+        h2 { "Runs and patches" }
+        (runs::all(folder, rows))
     };
-    page.into_string()
+    let agents = joined(standings.iter().map(|standing| &standing.agent.name));
+    text::page(&format!("invigil bench: {agents}"), include_str!("style.css"), body)
 }
 
 fn table(table: &Table) -> Markup {
