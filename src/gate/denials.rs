@@ -95,7 +95,7 @@ impl Adviser<'_> {
     /// `None` if it is no refusal, as when the command misses a file that it has removed.
     pub fn denial(&self, sighting: &Sighting) -> Option<Denial> {
         let (action, (target, kind, flag)) = match sighting {
-            Sighting::Program(_) => return None,
+            Sighting::Program(_) | Sighting::NoFolder(_) => return None,
             Sighting::Write { path, on_host } => (Action::Write, self.write(path, on_host)),
             Sighting::Missing(path) => (Action::Read, self.missing(path)?),
             Sighting::Hidden(path) => (Action::Read, (self.named(path), self.kind(path), None)),

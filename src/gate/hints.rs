@@ -14,7 +14,7 @@ use super::services;
 use crate::confine::{Built, Logbook, Only, Request};
 use crate::judge::account::{Denial, TargetKind};
 use crate::judge::{Results, TestRun, dependencies};
-use crate::policy::is_dotenv;
+use crate::policy::{is_dotenv, is_tool_cache};
 use crate::runner::{self, Project};
 use crate::sandbox::{Depth, Sighting};
 use crate::text::{Untrusted, shown};
@@ -80,6 +80,7 @@ pub fn find(base: &Base<'_>, run: &TestRun, built: &Built) -> Result<Vec<String>
         .chain(dotenv)
         .chain(debugger)
         .chain(build)
+        .chain(folders_to_make(base, &sightings))
         .chain(by_runners.map(Into::into))
         .collect())
 }
@@ -103,10 +104,31 @@ fn build_to_make(base: &Base<'_>, folder: &Path) -> Option<String> {
         runner::build_command(&Project { view: &view, paths: &base.policy.paths, dir: &suite.dir })
     })?;
     Some(format!(
-        "The tests looked for {}, which must be built from the code under test. \
-         Give the suite this setup in invigil.toml:\n[[suite]]\nsetup = \"{command}\"",
-        shown(folder)
+        "The tests looked for {}, which must be built from the code under test. {}",
+        shown(folder),
+        as_a_setup(&command)
     ))
+}
+
+/// Git keeps no empty folder, so a project's instructions often begin by making one.
+fn folders_to_make(base: &Base<'_>, sightings: &BTreeSet<Sighting>) -> Option<String> {
+    let mut folders = sightings.iter().filter_map(|seen| match seen {
+        Sighting::NoFolder(path) => path.strip_prefix(&base.repo.root).ok(),
+        _ => None,
+    });
+    let folder = folders.find(|folder| !folder.ancestors().any(is_tool_cache))?;
+    let below = base.policy.suites.iter().find_map(|suite| folder.strip_prefix(&suite.dir).ok())?;
+    let command = format!("mkdir -p {}", shlex::try_quote(below.to_str()?).ok()?);
+    Some(format!(
+        "The tests write into {}, which the base lacks. {}",
+        shown(folder),
+        as_a_setup(&command)
+    ))
+}
+
+fn as_a_setup(command: &str) -> String {
+    let quoted = Untrusted::new(toml::Value::from(command).to_string());
+    format!("Give the suite this setup in invigil.toml:\n[[suite]]\nsetup = {quoted}")
 }
 
 /// Only the tests that failed, if that is all that went wrong.

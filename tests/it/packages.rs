@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use nix::sys::signal::Signal;
 
 use crate::support::server::{Peer, Received, Server, reply};
-use crate::support::{Project, Run, is_root, tool, wait_until};
+use crate::support::{Project, Run, conda_programs, is_root, not_run, tool, wait_until};
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/packages");
 const REGISTRY: &str = "registry.example";
@@ -212,6 +212,18 @@ fn pip_gives_a_bare_clone_its_packages_and_a_patch_those_that_it_adds() {
         .says("loud-words==9");
     let removed = shop.check(&INSTALL, "sed -i 's/\"tidy-words==1.0.0\"//' pyproject.toml");
     removed.expect(1).because("tests-failed").says("removed tidy-words ==1.0.0");
+}
+
+#[test]
+fn a_package_that_needs_a_newer_python_gets_one_of_the_hosts_unless_the_project_pins_its_own() {
+    let Some(newer) = conda_programs("python-3.14") else { return not_run("Python 3.14") };
+    let mut shop = Shop::new("python");
+    shop.project.variables.get_mut("PATH").unwrap().push_str(&format!(":{}", newer.display()));
+    let own = shop.project.sh("python3 -c 'import sys; print(\"3.%d\" % sys.version_info[1])'");
+    shop.project.change(&DECLARE_IN_PYTHON.replace("NAME", "new-words"));
+    shop.project.exec(&["--install"], "python -V; new").expect(0).says("3.14").says("new runs");
+    shop.project.commit(&[(".python-version", &own)]);
+    shop.project.call(&["doctor", "--install"]).expect(2).says("name it in .python-version");
 }
 
 #[test]

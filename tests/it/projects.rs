@@ -343,6 +343,17 @@ fn tests_that_need_a_build_get_advice_that_makes_it_from_the_patch() {
 }
 
 #[test]
+fn tests_that_write_into_a_folder_that_git_does_not_keep_get_advice_that_makes_it() {
+    let test = "import sqlite3, unittest\nsqlite3.connect('my data/a.db')\n\
+                class T(unittest.TestCase):\n    def test(self): pass\n";
+    let project = Project::with(&[(".gitignore", "my data\n__pycache__\n"), ("test_a.py", test)]);
+    let advice = "[[suite]]\nsetup = \"mkdir -p 'my data'\"\n";
+    project.call(&["doctor"]).expect(2).says(advice);
+    project.commit(&[("invigil.toml", advice)]);
+    project.call(&["doctor"]).expect(0).says("1 passed");
+}
+
+#[test]
 fn a_suite_that_is_all_known_to_fail_accepts_no_change_to_source() {
     let project = Project::quick();
     let red = "[[suite]]\nname = \"red\"\ncommand = [\"false\"]\nknown_failing = [\"false\"]\n";

@@ -67,11 +67,11 @@ def python(name: str, file: str, content: bytes) -> None:
     put(f"python/simple/{name}/index", json.dumps(page))
 
 
-def wheel(name: str, module: str, code: str) -> None:
+def wheel(name: str, module: str, code: str, needs: str = "") -> None:
     stem = name.replace("-", "_") + "-1.0.0"
     files = {
         f"{module}.py": code,
-        f"{stem}.dist-info/METADATA": metadata(name),
+        f"{stem}.dist-info/METADATA": metadata(name) + needs,
         f"{stem}.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         f"{stem}.dist-info/entry_points.txt": f"[console_scripts]\n{module} = {module}:main\n",
     }
@@ -118,6 +118,7 @@ def crate(name: str, code: str) -> None:
 
 wheel("tidy-words", "tidy", "def slug(text): return text.replace(' ', '-')")
 wheel("loud-words", "loud", "def shout(text): return text.upper()")
+wheel("new-words", "new", "", "Requires-Python: >=3.14\n")
 BUILD = '[build-system]\nrequires = ["tidy-words"]\nbuild-backend = "back"\nbackend-path = ["."]\n'
 SOURCE = {"pyproject.toml": BUILD, "back.py": BACKEND, "probe.py": PROBE}
 python("nosy", "nosy-1.0.0.tar.gz", tarred("nosy-1.0.0", {**SOURCE, "PKG-INFO": metadata("nosy")}))

@@ -29,10 +29,14 @@ from urllib.request import url2pathname
 BUILD_FIRST = 75
 # The names of the extras, groups and requirements files that hold what tests need.
 FOR_TESTS = re.compile(r"(test(s|ing)?|dev(el(op(ment)?)?)?|local)$")
+NEEDS_ANOTHER_PYTHON = re.compile(r"requires? a different python", re.IGNORECASE)
 WORK = Path(os.environ.get("WORK", "/"))
 PLAN, SOURCE, WHEELS, BUILT, BUILD_TOOLS = (
     WORK / name for name in ("plan.json", "source", "wheels", "built", "build-tools")
 )
+LOG = WORK / "log"
+# Holds the last number of the oldest Python 3 that the packages may yet turn out to take.
+OLDEST_PYTHON = WORK / "oldest-python"
 
 
 def bundled(name: str) -> list[str]:
@@ -381,19 +385,19 @@ def set_aside_instead_of_building(event: str, arguments: tuple[Any, ...]) -> Non
     os._exit(1)
 
 
-def pip(*arguments: str, build_log: Path | None = None) -> int:
-    """Runs pip in a child process, and returns its exit status. Only with a log may it build."""
+def pip(*arguments: str, may_build: bool = False) -> int:
+    """Runs pip in a child process, and returns its exit status. Its errors are also left in `LOG`."""
     main = from_pip("pip._internal.cli.main").main
     child = os.fork()
     if child == 0:
-        if build_log:
-            os.dup2(os.open(build_log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
-        else:
+        os.dup2(os.open(LOG, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
+        if not may_build:
             sys.addaudithook(set_aside_instead_of_building)
         # The gateway tries again by itself, and a host that it refuses would be asked for minutes.
         quiet = ["--quiet", "--no-input", "--disable-pip-version-check", "--retries", "0"]
         sys.exit(main([*arguments, *quiet, "--cache-dir", str(WORK / "cache")]))
     status = os.waitpid(child, 0)[1]
+    print(LOG.read_text(errors="replace"), end="", flush=True)
     return os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
 
 
@@ -430,6 +434,7 @@ def fetch() -> None:
         status = pip("download", "--dest", str(BUILD_TOOLS), "--only-binary", ":all:", *wanted)
         sys.exit(status or BUILD_FIRST)
     if status:
+        try_a_newer_python()
         version = sys.version.split()[0]
         print(f"This was for Python {version}. To use another, name it in .python-version.")
     sys.exit(status)
@@ -450,9 +455,8 @@ def build() -> None:
     os.environ["PIP_USE_PEP517"] = "1"
     before = set(BUILT.iterdir())
     offline = ["--no-deps", "--no-index", "--find-links", str(BUILD_TOOLS)]
-    pip("wheel", *offline, "--wheel-dir", str(BUILT), str(SOURCE), build_log=WORK / "log")
-    said = (WORK / "log").read_text(errors="replace")
-    print(said)
+    pip("wheel", *offline, "--wheel-dir", str(BUILT), str(SOURCE), may_build=True)
+    said = LOG.read_text(errors="replace")
     # pip indents the build's own output, whose last error is usually the cause.
     causes = re.findall(r"^ {4,}(.*(?:rror|xception): .*)", said, re.MULTILINE)
     wheel = "".join(map(str, set(BUILT.iterdir()) - before))
@@ -568,10 +572,14 @@ def use_the_projects_python(project: Path) -> None:
     manifest, pin = read_toml(project / "pyproject.toml"), project / ".python-version"
     of_poetry = poetry_requirement("", dig(manifest, "tool poetry dependencies python", "*"))
     required = dig(manifest, "project requires-python", "") or of_poetry
+    if OLDEST_PYTHON.is_file():
+        required += f",>=3.{int(OLDEST_PYTHON.read_text())}"
     pinned = re.findall(r"3\.\d+", pin.read_text())[:1] if pin.is_file() else []
     specifiers = from_pip("pip._vendor.packaging.specifiers").SpecifierSet
     tools = [path for path in os.environ["TOOLS"].split(":") if "python" in Path(path).name]
     preferred = pinned + versions_with_wheels(project)
+    if OLDEST_PYTHON.is_file():
+        preferred += [f"3.{minor}" for minor in range(8, 20)]
     for wanted in [f"=={version}.*,{required}" for version in preferred] + [required]:
         with contextlib.suppress(ValueError):
             if ".".join(map(str, sys.version_info[:3])) in specifiers(wanted):
@@ -579,13 +587,22 @@ def use_the_projects_python(project: Path) -> None:
             for python in tools:
                 said = version_of(python)
                 if said and specifiers(wanted).contains(said[-1], prereleases=True):
-                    os.execve(python, [python, *sys.argv], {**os.environ, "TOOLS": ""})
+                    os.execve(python, [python, *sys.argv], {**os.environ, "IS_CHOSEN": "1"})
+
+
+def try_a_newer_python() -> None:
+    """A list of requirements does not say which Python it needs, but its packages do."""
+    is_too_old = NEEDS_ANOTHER_PYTHON.search(LOG.read_text(errors="replace"))
+    if is_too_old and not Path(".python-version").is_file():
+        OLDEST_PYTHON.write_text(str(sys.version_info[1] + 1))
+        sys.argv[1] = os.getcwd()
+        use_the_projects_python(Path.cwd())
 
 
 def main(folder: str, command: str, *arguments: str) -> None:
     if command == "sources":
         return sources(*arguments)
-    if os.environ["TOOLS"]:
+    if "IS_CHOSEN" not in os.environ:
         use_the_projects_python(Path(folder))
     os.chdir(folder)
     if command.startswith("get-"):

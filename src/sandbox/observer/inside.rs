@@ -12,7 +12,7 @@ use rustix::io::Errno;
 
 use super::calls::{Change, Request};
 use super::outside::{Host, listening_ports};
-use super::{Sighting, Watch};
+use super::{Depth, Sighting, Watch};
 use crate::sandbox::{Plan, Source};
 
 /// What is below these is made for each sandbox, or describes the machine. No flag opens it.
@@ -134,7 +134,10 @@ impl View {
         let flags = if follows { OFlags::empty() } else { OFlags::NOFOLLOW };
         let found = self.find(path, flags)?;
         if !rustix::fs::fstatvfs(&found.nearest).ok()?.f_flag.contains(StatVfsMountFlags::RDONLY) {
-            return None;
+            let is_homeless = change == Change::AlterOrAdd && found.missing.iter().count() > 1;
+            let path =
+                (is_homeless && self.watch.depth == Depth::Lookups).then(|| found.real_path());
+            return Some(Sighting::NoFolder(path??.parent()?.into()));
         }
         let path = found.real_path().filter(|real| !is_own(real))?;
         let way: Vec<&Path> = path.ancestors().collect();

@@ -61,6 +61,8 @@ pub enum Sighting {
     },
     /// The host has this path, and the sandbox does not.
     Missing(PathBuf),
+    /// A file was to be made in this folder, which is not there. Only seen with [`Depth::Lookups`].
+    NoFolder(PathBuf),
     /// The host has this path, and the plan covers it.
     Hidden(PathBuf),
     /// An address beyond the loopback, or a port of it on which only the host listens.
