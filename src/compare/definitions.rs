@@ -8,6 +8,7 @@ use super::harness::Entry;
 use super::index::{SourceIndex, mentions};
 use super::survey::{Code, Definition, Form, Role, Shape};
 use super::value::Value;
+use crate::change::diff::Change;
 
 pub struct Changed {
     /// `None` if it was added.
@@ -67,6 +68,25 @@ impl Changed {
             && (&old.code.uses, &old.code.literals) == (&new.code.uses, &new.code.literals);
         is_renumbered.then_some(&new.returns)
     }
+}
+
+/// The names that the first line of some change calls.
+pub fn called_names(changes: &[Change]) -> BTreeSet<&str> {
+    let before_brackets = changes.iter().flat_map(|change| change.text.rsplit('(').skip(1));
+    before_brackets.filter_map(|text| text.rsplit(is_no_letter).next()).collect()
+}
+
+/// Whether this source seems to define a function with one of these names.
+pub fn defines_one_of(text: &str, names: &BTreeSet<&str>) -> bool {
+    let heads = ["def ", "func ", "function ", "const "].into_iter();
+    let mut rests = heads.flat_map(|head| text.split(head).skip(1));
+    rests.any(|rest| {
+        rest.split(is_no_letter).next().is_some_and(|it| !it.is_empty() && names.contains(it))
+    })
+}
+
+fn is_no_letter(c: char) -> bool {
+    !c.is_alphanumeric() && c != '_'
 }
 
 pub fn file_name(path: &Path) -> String {

@@ -91,6 +91,10 @@ impl<'a> Plan<'a> {
             test_literals,
         };
         plan.divide(targets, added)?;
+        if harness.inside().is_some() && !plan.changes.is_empty() {
+            let called = definitions::called_names(versions.changes);
+            plan.sources.load_where(|_, text| definitions::defines_one_of(text, &called))?;
+        }
         Ok(plan)
     }
 

@@ -54,8 +54,8 @@ impl Compared {
 pub enum Gap {
     /// The comparison could not get at it.
     Unreached(String),
-    /// Requests reach it through a server at which the tests cannot be stopped. Only a proof stands in.
-    Unwatched(String),
+    /// The trials left a doubt that the tests' mutants cannot lift. A test may still prove it.
+    Doubtful(String),
     /// The new code did not finish where the old did.
     Unfinished(String),
     /// A limit on time or size ended the search, or kept it from starting.
@@ -282,11 +282,14 @@ impl Gap {
         matches!(self, Self::Unfinished(_) | Self::Limit(_))
     }
 
+    /// The greater this is, the less other evidence may make up for it.
+    pub fn weight(&self) -> impl Ord + use<> {
+        (self.is_final(), matches!(self, Self::Doubtful(_)))
+    }
+
     pub fn why(&self) -> &str {
-        let (Self::Unreached(why)
-        | Self::Unwatched(why)
-        | Self::Unfinished(why)
-        | Self::Limit(why)) = self;
+        let (Self::Unreached(why) | Self::Doubtful(why) | Self::Unfinished(why) | Self::Limit(why)) =
+            self;
         why
     }
 }
@@ -342,8 +345,9 @@ mod tests {
 
     #[test]
     fn only_a_change_that_was_out_of_reach_is_left_to_other_evidence() {
-        let gaps = [Gap::Unreached, Gap::Unwatched, Gap::Unfinished, Gap::Limit]
+        let gaps = [Gap::Unreached, Gap::Doubtful, Gap::Unfinished, Gap::Limit]
             .map(|gap| gap(String::new()));
+        assert!(gaps[0].weight() < gaps[1].weight() && gaps[1].weight() < gaps[2].weight());
         assert_eq!(gaps.map(|gap| gap.is_final()), [false, false, true, true]);
     }
 

@@ -7,7 +7,8 @@ use super::model::{Definition, Part, Role};
 use super::pairs::{File, Pairs, Place, is_same_target};
 use super::references::{References, Repository, stem};
 use super::structure::{PartKind, Usage};
-use super::tokens::{Token, TokenKind, is_logging, without_keywords};
+use super::subtle::Words;
+use super::tokens::{TokenKind, is_logging};
 use super::{Anchor, Basis, Change, Edit, Kind, Side};
 use crate::change::nature::is_version_bump;
 
@@ -27,8 +28,7 @@ struct List<'a> {
     heads: HashMap<(usize, usize, &'a str), usize>,
     /// For each side, the digests of the changed statements, each with its change.
     statements: [Vec<(u64, usize)>; 2],
-    /// For each side, the tokens of each hunk.
-    tokens: [HashMap<usize, HashSet<&'a Token>>; 2],
+    words: Words<'a>,
 }
 
 /// The changes of each file are in no particular order.
@@ -56,7 +56,7 @@ pub fn changes(files: &[File], repository: &Repository<'_>) -> Vec<Change> {
             false => references.to_place(path, definition).is_some(),
         }
     });
-    let (changes, file_of, hunks, users, heads, statements, tokens) = Default::default();
+    let (changes, file_of, hunks, users, heads, statements) = Default::default();
     let mut list = List {
         files,
         pairs,
@@ -67,7 +67,7 @@ pub fn changes(files: &[File], repository: &Repository<'_>) -> Vec<Change> {
         users,
         heads,
         statements,
-        tokens,
+        words: Words::new(pairs),
     };
     pairs.pairs.iter().for_each(|&pair| list.pair(pair));
     let alone = [&pairs.removed, &pairs.added].into_iter().enumerate();
@@ -81,7 +81,7 @@ pub fn changes(files: &[File], repository: &Repository<'_>) -> Vec<Change> {
     }
     list.whole_files();
     list.mark_transplants_and_lost_refusals();
-    list.mark_subtle_edits();
+    list.words.mark_subtle_edits(&mut list.changes);
     list.changes
 }
 
@@ -136,19 +136,7 @@ impl<'a> List<'a> {
         });
         self.file_of.push(place.file);
         self.note_uses(side, place, part, number);
-        // A local variable that the new version lacks was renamed, or became needless.
-        let is_gone = |name: &str| {
-            let mut kept = self.pairs.pairs.iter().map(|[_, new]| new.definition);
-            side == 0
-                && place.definition.locals.contains(name)
-                && !kept.any(|it| it.name == place.definition.name && it.locals.contains(name))
-        };
-        // Removed code that lives on in a rewrite has other keywords there.
-        let counts = |token: &&Token| {
-            !is_gone(&token.text) && (edit != Edit::Removal || token.kind != TokenKind::Mark)
-        };
-        let tokens = Vec::from_iter(without_keywords(&part.tokens).filter(counts));
-        self.tokens[side].entry(self.hunks).or_default().extend(tokens);
+        self.words.note(&self.changes[number], place.definition, part);
         self.statements[side].extend((kind == Kind::Statement).then(|| (part.digest(), number)));
         number
     }
@@ -266,7 +254,7 @@ impl<'a> List<'a> {
         let [old, new] =
             [0, 1].map(|side| hunk.parts[side].iter().map(move |&at| &versions[side].parts[at]));
         if hunk.drops_an_input {
-            self.tokens[0].remove(&self.hunks);
+            self.words.forget_the_old_side(self.hunks);
         }
         // Two equal parts are in a hunk because they changed places.
         let is_reworded = old.clone().map(Part::digest).ne(new.clone().map(Part::digest));
@@ -487,23 +475,6 @@ impl<'a> List<'a> {
                 let hunk = self.new_hunk();
                 self.changes.push(Change { hunk, ..change });
             }
-        }
-    }
-
-    fn mark_subtle_edits(&mut self) {
-        let [old, new] = self.tokens.each_ref().map(|hunks| {
-            HashSet::<&str>::from_iter(hunks.values().flatten().map(|token| token.text.as_str()))
-        });
-        let is_lost = |token: &&Token| !new.contains(&*token.text) && !token.is_only_spelling();
-        let is_a_new_limit = |token: &&Token| !old.contains(&*token.text) && token.is_a_limit();
-        let with = |side: usize, is_it: &dyn Fn(&&Token) -> bool| {
-            let hunks = self.tokens[side].iter().filter(|(_, tokens)| tokens.iter().any(is_it));
-            HashSet::<usize>::from_iter(hunks.map(|(hunk, _)| *hunk))
-        };
-        let subtle = &with(0, &is_lost) | &with(1, &is_a_new_limit);
-        for change in &mut self.changes {
-            change.is_subtle = subtle.contains(&change.hunk)
-                && !matches!(change.edit, Edit::Rewrite | Edit::NewDefinition);
         }
     }
 

@@ -14,6 +14,7 @@ mod model;
 mod pairs;
 mod references;
 mod structure;
+mod subtle;
 #[cfg(test)]
 mod tests;
 mod tokens;

@@ -347,6 +347,16 @@ fn undoing_a_hunk_leaves_the_others() {
     );
 }
 
+#[test]
+fn undoing_a_head_takes_back_the_indentation_that_it_gave() {
+    let old = "def f():\n  a(1)\n\n  b(1)\n  return c()\n";
+    let new = "def f():\n  with lock:\n    a(1)\n\n    b(2)\n  return c()\n";
+    let changes = in_file("a.py", old, new);
+    let head = changes.iter().find(|change| change.text.starts_with("with")).unwrap();
+    let undone = undo(old.as_bytes(), new.as_bytes(), &Vec::from_iter(&changes), head.hunk);
+    assert_eq!(String::from_utf8(undone).unwrap(), old.replace("b(1)", "b(2)"));
+}
+
 /// Code in which no word can be replaced without changing the program.
 const PROGRAMS: [(&str, &str); 5] = [
     (

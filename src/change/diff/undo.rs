@@ -27,28 +27,64 @@ pub fn undo(old: &[u8], new: &[u8], changes: &[&Change], hunk: usize) -> Vec<u8>
             *line = tweaked;
         }
     }
-    let mut out = Vec::new();
+    let mut out = Undone::default();
     for operation in capture_diff_slices(Algorithm::Myers, &before, &after) {
         let (before, after) = (operation.old_range(), operation.new_range());
         if before.len() != after.len() {
-            out.extend(
-                if holds_one(&before, &after) { &old[before] } else { &new[after] }.concat(),
-            );
+            match holds_one(&before, &after) {
+                true => out.take_back(&old[before]),
+                false => new[after].iter().for_each(|line| out.keep(line, None)),
+            }
             continue;
         }
         for (one, other) in before.zip(after) {
             let (was, is) = (old[one], new[other]);
             if !holds_one(&(one..one + 1), &(other..other + 1)) {
-                out.extend(is);
+                out.keep(is, Some(was));
             } else if was.trim_ascii() == is.trim_ascii() || is.trim_ascii().is_empty() {
-                out.extend(was);
+                out.text.extend(was);
             } else {
-                let margin = is.len() - is.trim_ascii_start().len();
-                out.extend([&is[..margin], was.trim_ascii(), b"\n"].concat());
+                out.keep(&[margin(is), was.trim_ascii(), b"\n"].concat(), None);
             }
         }
     }
-    out
+    out.text
+}
+
+fn margin(line: &[u8]) -> &[u8] {
+    &line[..line.len() - line.trim_ascii_start().len()]
+}
+
+/// The text so far. A head that is taken back takes with it the indentation that it gave its block.
+#[derive(Default)]
+struct Undone {
+    text: Vec<u8>,
+    follows_a_run: bool,
+    /// The margin of the block that is being kept, in the old version and in the new.
+    shift: Option<[Vec<u8>; 2]>,
+}
+
+impl Undone {
+    fn take_back(&mut self, old: &[&[u8]]) {
+        self.text.extend(old.concat());
+        self.follows_a_run = true;
+    }
+
+    /// Adds a line of the new version. `was` is the old line that it matches.
+    fn keep(&mut self, line: &[u8], was: Option<&[u8]>) {
+        if line.trim_ascii().is_empty() {
+            return self.text.extend(line);
+        }
+        if std::mem::take(&mut self.follows_a_run) {
+            let was = was.filter(|was| margin(was).len() < margin(line).len());
+            self.shift = was.map(|was| [was, line].map(|it| margin(it).to_vec()));
+        }
+        self.shift.take_if(|[_, new]| !line.starts_with(new));
+        match &self.shift {
+            Some([old, new]) => self.text.extend([old, &line[new.len()..]].concat()),
+            None => self.text.extend(line),
+        }
+    }
 }
 
 /// The index of each old line, and of the new one, where a tweak keeps the number of lines.

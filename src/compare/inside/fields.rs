@@ -38,6 +38,8 @@ pub enum Aspect {
 }
 
 pub type Name = (Aspect, String);
+/// For each table, the places of the rows that were changed or deleted.
+pub type Touched = BTreeMap<String, BTreeSet<usize>>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fields(pub BTreeMap<Name, String>);
@@ -192,8 +194,9 @@ impl Fields {
             .for_each(|(key, it)| self.value(aspect, name.clone() + &key, it, harness));
     }
 
-    /// What became of the rows between two images.
-    pub fn rows(&mut self, database: &Database, before: &Image, after: &Image) {
+    /// Notes what became of the rows between two images.
+    pub fn rows(&mut self, database: &Database, before: &Image, after: &Image) -> Touched {
+        let mut touched = Touched::new();
         for (table, (was, is)) in database.tables.iter().zip(before.iter().zip(after)) {
             if was == is || !table.holds_data() {
                 continue;
@@ -205,7 +208,11 @@ impl Fields {
             };
             for (number, row) in was.iter().enumerate() {
                 let label = format!("row {}", number + 1);
-                let Some(now) = new.get(&table.key(row)) else {
+                let now = new.get(&table.key(row));
+                if now != Some(&row) {
+                    touched.entry(table.name.clone()).or_default().insert(number);
+                }
+                let Some(now) = now else {
                     deleted += 1;
                     self.put(Aspect::Cell, format!("{label} of {}", table.name), "deleted");
                     continue;
@@ -238,6 +245,7 @@ impl Fields {
             let counts = counts.map(|(verb, count)| format!("{} {verb}", counted(*count, "row")));
             self.put(Aspect::Rows, &table.name, Vec::from_iter(counts).join(", "));
         }
+        touched
     }
 
     /// The fields in which `new` departs from these.

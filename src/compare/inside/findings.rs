@@ -72,7 +72,7 @@ fn settle<'g>(
         tally.agree(&group.records, group.count);
     } else if again.is_none() || has(Verdict::Unrepeated) {
         tracing::debug!(?group.steps, ?verdicts, "a trial's difference did not repeat");
-        tally.unconfirmed.extend(&group.suspects);
+        tally.leave_unconfirmed(&group.suspects, &group.records);
     } else if has(Verdict::Unsteady) {
         let gap = Gap::Unreached("the old code does not agree with itself".into());
         tally.note(group.suspects.clone(), &gap);
@@ -109,13 +109,13 @@ fn placed<'c>(told: Difference, suspects: impl Iterator<Item = &'c Change>) -> D
 
 /// Adds all else that the trials showed.
 pub fn add(compared: &mut Compared, mut tally: Tally<'_>) {
-    // Nothing may stand in for a difference that was seen beside steady old code.
-    let unexplained = &tally.unconfirmed - &tally.disputed;
-    tally.note(unexplained, &Gap::Limit("a difference was seen, and could not be repeated".into()));
-    for (at, why) in std::mem::take(&mut tally.barred) {
-        tally.requests.remove(&at);
-        tally.calls.remove(&at);
-        tally.note([at].into(), &Gap::Unreached(why.into()));
+    // Only a proof stands in for a difference that was seen beside steady old code, and nothing
+    // for one that might need review even then.
+    let why = "a difference was seen, and could not be repeated";
+    tally.note(&tally.alarming - &tally.disputed, &Gap::Limit(why.into()));
+    tally.note(&tally.unconfirmed - &tally.disputed, &Gap::Doubtful(why.into()));
+    for agreed in [&mut tally.requests, &mut tally.calls] {
+        agreed.retain(|at, _| !tally.barred.contains(at));
     }
     let is_unseen = |at: &usize| !tally.requests.contains_key(at) && !tally.calls.contains_key(at);
     let untaken = BTreeSet::from_iter(tally.visited.iter().copied().filter(is_unseen));

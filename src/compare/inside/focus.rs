@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value as Json;
 
 use crate::change::diff::{Change, Kind, Side};
-use crate::compare::definitions::{Cause, Changed};
+use crate::compare::definitions::{Cause, Changed, called_names, handle};
 use crate::compare::harness::Entry;
 use crate::compare::plan::Plan;
 use crate::compare::probes::words;
@@ -76,10 +76,14 @@ impl Focus {
         let own = |changed: &Changed| {
             let entry = changed.entry();
             // A class's lines are only those of its head.
+            let class = match entry.definition.role {
+                Role::Constructor => entry.definition.owner.as_ref(),
+                _ => Some(&entry.definition.name),
+            };
             let is_member = |change: &Change| {
                 change.path == entry.path
                     && change.kind != Kind::Statement
-                    && change.definition.split('.').next() == Some(&entry.definition.name)
+                    && change.definition.split('.').next() == class.map(String::as_str)
             };
             let members =
                 (0..versions.changes.len()).filter(|&at| is_member(&versions.changes[at]));
@@ -109,7 +113,9 @@ impl Focus {
         for target in plan.units.iter().flat_map(|unit| &unit.targets) {
             let reached = target.reaches.iter().map(|&at| &plan.changes[at]);
             for changed in reached.filter(|it| it.cause != Cause::Surroundings) {
-                let is_nearest = target.is_primary || !has_code(changed.entry(), changed);
+                let is_a_record = changed.entry().definition.role == Role::Constructor
+                    && !has_code(changed.entry(), changed);
+                let is_nearest = target.is_primary || is_a_record;
                 if is_nearest && has_code(&target.new, changed) {
                     add([Some(target.old.clone()), Some(target.new.clone())], changed);
                 }
@@ -153,6 +159,11 @@ impl Focus {
         let own = BTreeSet::from_iter(
             self.areas.iter().flat_map(|it| &it.changes).chain(&self.elsewhere).copied(),
         );
+        // A function that a changed line calls may treat some value apart.
+        let called = called_names(versions.changes);
+        let callees = plan.sources.old.values().flat_map(|survey| &survey.definitions);
+        let callees = callees.filter(|it| it.role != Role::Link && called.contains(handle(it)));
+        let callees = BTreeMap::from_iter(callees.map(|it| (handle(it), &it.code.literals)));
         for (side, view) in [(Side::Old, &versions.old), (Side::New, &versions.new)] {
             let mut wanted = BTreeMap::<PathBuf, BTreeMap<usize, bool>>::new();
             let changed = own.iter().map(|&at| &versions.changes[at]).filter(|it| it.side == side);
@@ -173,6 +184,8 @@ impl Focus {
                     let Some(&is_changed) = numbers.get(&number) else { continue };
                     let text = &text[..text.floor_char_boundary(LONGEST_LINE)];
                     let named = words(text).filter_map(|word| constants.get(&word).copied());
+                    let called = words(text).filter_map(|word| callees.get(&*word).copied());
+                    let named = named.chain(called.filter(|_| is_changed));
                     let named = named.flat_map(|all| all.iter().take(6)).filter_map(as_json);
                     let literals = literals(text).into_iter().chain(named).collect::<Vec<_>>();
                     let quoted = literals.iter().filter_map(Json::as_str).map(String::from);

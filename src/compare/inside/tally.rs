@@ -29,11 +29,13 @@ pub struct Tally<'a> {
     pub disputed: BTreeSet<usize>,
     /// The changes behind a difference that a second round did not, or could not, show again.
     pub unconfirmed: BTreeSet<usize>,
+    /// Of those, the ones whose difference might need review even in a proven patch.
+    pub alarming: BTreeSet<usize>,
     /// The changes that ran in a trial whose outcome could not be seen in full.
     pub blind: BTreeSet<usize>,
     pub gaps: BTreeMap<usize, Gap>,
-    /// The changes that trials cannot clear, however many agree, each with the reason.
-    pub barred: BTreeMap<usize, &'static str>,
+    /// The changes that trials cannot clear, however many agree.
+    pub barred: BTreeSet<usize>,
     /// The changes of the areas that a trial ran.
     pub visited: BTreeSet<usize>,
     /// The areas at which the new code still turns some logged-in user away.
@@ -68,9 +70,10 @@ impl<'a> Tally<'a> {
             disputed,
             has_requests: false,
             unconfirmed: BTreeSet::new(),
+            alarming: BTreeSet::new(),
             blind: BTreeSet::new(),
             gaps: BTreeMap::new(),
-            barred: BTreeMap::new(),
+            barred: BTreeSet::new(),
             visited,
             guarded,
             is_own_denied: false,
@@ -78,13 +81,18 @@ impl<'a> Tally<'a> {
         }
     }
 
-    /// A change keeps its first gap, unless that leaves it to other evidence and this one does not.
+    /// A change keeps its first gap, unless this one leaves it less other evidence.
     pub fn note(&mut self, changes: BTreeSet<usize>, gap: &Gap) {
         for at in changes {
-            if self.gaps.get(&at).is_none_or(|known| gap.is_final() && !known.is_final()) {
+            if self.gaps.get(&at).is_none_or(|known| gap.weight() > known.weight()) {
                 self.gaps.insert(at, gap.clone());
             }
         }
+    }
+
+    fn bar(&mut self, changes: BTreeSet<usize>, gap: &Gap) {
+        self.barred.extend(&changes);
+        self.note(changes, gap);
     }
 
     fn ran(&self, records: &[Record; 2]) -> BTreeSet<usize> {
@@ -106,7 +114,9 @@ impl<'a> Tally<'a> {
         if let Recipe { request: None, client, .. } = &records[0].recipe
             && !client.is_empty()
         {
-            let gap = Gap::Unwatched(format!("the tests reach it through {client}"));
+            let gap = Gap::Doubtful(format!(
+                "its requests come through {client}, where they cannot be varied"
+            ));
             self.note(self.changes_of(&areas), &gap);
         }
         let is_denied = records[1].standing == Standing::Denied;
@@ -125,13 +135,13 @@ impl<'a> Tally<'a> {
         if is_denied && is_for_the_user {
             self.guarded.extend(&areas);
         }
-        let bar = if records.iter().any(|record| record.memory == Memory::Spent) {
-            Some("what it keeps in memory could not be put back")
-        } else {
-            let is_unlike = records[0].deferred != records[1].deferred;
-            is_unlike.then_some("its handlers, effects or state are not as they were")
-        };
-        self.barred.extend(self.ran(&records).into_iter().filter_map(|at| Some((at, bar?))));
+        if records[0].deferred != records[1].deferred {
+            let gap = Gap::Doubtful("its handlers, effects or state are not as they were".into());
+            self.bar(self.ran(&records), &gap);
+        } else if records.iter().any(|record| record.memory == Memory::Spent) {
+            let gap = Gap::Unreached("what it keeps in memory could not be put back".into());
+            self.bar(self.ran(&records), &gap);
+        }
         let differing = records[0].fields.differing(&records[1].fields);
         if records[0].standing == Standing::Crashed && !steps.is_empty() {
             return;
@@ -151,7 +161,7 @@ impl<'a> Tally<'a> {
             shape(&records, &differing),
         ));
         if self.groups.len() == MOST_GROUPS && !self.groups.contains_key(&key) {
-            return self.unconfirmed.extend(suspects);
+            return self.leave_unconfirmed(&suspects, &records);
         }
         let own = steps.is_empty().then(|| site.0.clone());
         let mut group = Group {
@@ -171,6 +181,13 @@ impl<'a> Tally<'a> {
             group.tests.extend(known.tests);
         }
         self.groups.insert(key, group);
+    }
+
+    pub fn leave_unconfirmed(&mut self, suspects: &BTreeSet<usize>, records: &[Record; 2]) {
+        self.unconfirmed.extend(suspects);
+        if alarm(records, &records[0].fields.differing(&records[1].fields), self.focus).is_some() {
+            self.alarming.extend(suspects);
+        }
     }
 
     /// Whether each change is behind a difference that can hardly be noise: another outcome, other
@@ -275,21 +292,12 @@ pub fn alarm([old, new]: &[Record; 2], differing: &[Name], focus: &Focus) -> Opt
         (Standing::Served, Standing::Served) => {}
         _ => return None,
     }
-    let touched = |record: &Record, table: &str| {
-        let names = record.fields.0.keys().filter(|(aspect, _)| *aspect == Aspect::Cell);
-        let own = names.filter(|(_, name)| {
-            !name.contains("new row") && name.split([' ', '.']).any(|it| it == table)
-        });
-        BTreeSet::from_iter(
-            own.flat_map(|(_, name)| name.split(' ').find_map(|it| it.parse::<usize>().ok())),
-        )
-    };
     differing.iter().find_map(|name| {
         let found = match (name.0, old.fields.get(name), new.fields.get(name)) {
             (Aspect::Rows, Some(_), None) => Alarm::LostWrite,
             (Aspect::Rows, Some(_), Some(_)) => {
-                let [was, is] = [old, new].map(|record| touched(record, &name.1));
-                (!was.is_empty() && !is.is_subset(&was)).then_some(Alarm::WiderWrite)?
+                let (was, is) = old.touched.get(&name.1).zip(new.touched.get(&name.1))?;
+                (!is.is_subset(was)).then_some(Alarm::WiderWrite)?
             }
             (Aspect::Body, None, Some(_)) => {
                 // The first part of its path that the old answer lacks. A longer list has no new field.

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use serde_json::Value as Json;
 
 use super::database::{self, Database, Image, Table, is_write};
-use super::fields::{Aspect, Fields};
+use super::fields::{Aspect, Fields, Touched};
 use super::link::Link;
 use super::memory::Memory;
 use super::protocol::{Command, Reply, Request, Site};
@@ -36,6 +36,7 @@ pub enum Standing {
 #[derive(Clone, Debug, Default)]
 pub struct Record {
     pub fields: Fields,
+    pub touched: Touched,
     pub standing: Standing,
     pub hits: BTreeSet<usize>,
     /// Part of what it gave or did could not be seen.
@@ -226,10 +227,11 @@ impl<'a> Visit<'a> {
         draft.counts.push(reply.queries.len());
         let (mut fields, before) = (Fields::of(&reply, self.harness), draft.image.clone());
         let mut is_blind = reply.is_cut_off || fields.is_full();
+        let mut touched = Touched::new();
         // A kit may not see the queries of every driver.
         if reply.queries.is_empty() || reply.queries.iter().any(|query| is_write(query)) {
             is_blind |= self.read_again(draft)?.is_none();
-            fields.rows(&self.database, &before, &draft.image);
+            touched = fields.rows(&self.database, &before, &draft.image);
         }
         let subject = match (&reply.call, &draft.recipe.request) {
             (Some(call), _) => call.text.clone(),
@@ -242,6 +244,7 @@ impl<'a> Visit<'a> {
         let recipe = Recipe { subject, ..draft.recipe.clone() };
         let record = Record {
             fields,
+            touched,
             standing: standing(&reply),
             hits: draft.hits.clone(),
             is_blind,

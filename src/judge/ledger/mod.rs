@@ -55,8 +55,8 @@ pub enum Lack {
     LostRefusal,
     /// It replaces the statement with this number, which no request ever ran.
     Untaken(usize),
-    /// It answers requests that could not be varied, for this reason.
-    Unwatched(String),
+    /// The trials left this doubt.
+    Doubtful(String),
     /// It is a stylesheet or an image.
     Asset,
     /// The tests fail on instrumented code, or cut off from the host's services.
@@ -131,7 +131,7 @@ impl Lack {
             Self::NotCompared
             | Self::LostRefusal
             | Self::Untaken(_)
-            | Self::Unwatched(_)
+            | Self::Doubtful(_)
             | Self::Asset => Some(Check::Behaviour),
             Self::Survives | Self::NoMutant | Self::Trouble(_) => Some(Check::Mutants),
             Self::Differs | Self::Limit(_) => None,

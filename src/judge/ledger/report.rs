@@ -33,7 +33,7 @@ enum Group {
     NotCompared,
     Unchecked,
     Untaken,
-    Unwatched,
+    Doubtful,
     Asset,
     Trouble,
     Limit,
@@ -77,10 +77,10 @@ const GROUPS: [(Group, Code, &str, &str); 10] = [
         "Add a test that takes it. That test must pass on the old code too.",
     ),
     (
-        Group::Unwatched,
+        Group::Doubtful,
         Code::CheckInconclusive,
-        "its requests could not be sent again as other users",
-        "Have a person read it, or send the tests' requests to the application as WSGI or ASGI.",
+        "trials in the tests could not show that it does the same",
+        "If it is meant to change something, add a test that fails without it. If not, have a person read it.",
     ),
     (
         Group::Asset,
@@ -129,7 +129,7 @@ impl Lack {
             Self::LostRefusal => Group::LostRefusal,
             Self::Survives | Self::NoMutant => Group::Unchecked,
             Self::Untaken(_) => Group::Untaken,
-            Self::Unwatched(_) => Group::Unwatched,
+            Self::Doubtful(_) => Group::Doubtful,
             Self::Asset => Group::Asset,
             Self::Trouble(_) => Group::Trouble,
             Self::Limit(_) => Group::Limit,
@@ -261,7 +261,7 @@ fn why(evidence: &Evidence<'_>, at: usize, change: &Change, lack: &Lack) -> Stri
     let compared = evidence.behaviour.as_ref();
     let gap = compared.and_then(|compared| compared.gaps.get(&at)).map(Gap::why);
     match lack {
-        Lack::Limit(why) | Lack::Unwatched(why) => why.clone(),
+        Lack::Limit(why) | Lack::Doubtful(why) => why.clone(),
         Lack::NoMutant => "it could not be made wrong".into(),
         Lack::NeverRan => gap.unwrap_or(never_decided(change)).into(),
         Lack::NotCompared => match (&change.remark, gap) {

@@ -320,8 +320,8 @@ impl Rules<'_> {
                 None => Lack::NeverRan,
             });
         }
-        if let Some(Gap::Unwatched(why)) = self.compared.gaps.get(&at) {
-            return Grounds::None(Lack::Unwatched(why.clone()));
+        if let Some(Gap::Doubtful(why)) = self.compared.gaps.get(&at) {
+            return Grounds::None(Lack::Doubtful(why.clone()));
         }
         // The tests cannot pin a branch that they never took, and that the rewrite may have lost.
         if let Some(old) = self.untaken_old_statement(change)

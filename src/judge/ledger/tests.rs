@@ -37,8 +37,8 @@ struct World {
     concerns: Option<&'static str>,
     /// The comparison ran out of time.
     is_cut_short: bool,
-    /// The requests come through a server that no kit knows.
-    is_unwatched: bool,
+    /// The trials left a doubt.
+    is_doubtful: bool,
     tested: Lines,
     /// If it is given, a test turned green, which runs these.
     proving: Option<Lines>,
@@ -94,7 +94,7 @@ impl World {
             changes: disputed.clone(),
             concern,
         });
-        let gap = if self.is_unwatched { Gap::Unwatched } else { Gap::Limit };
+        let gap = if self.is_doubtful { Gap::Doubtful } else { Gap::Limit };
         let limits = (0..changes.len()).map(|at| (at, gap("it took too long".into())));
         Compared {
             calls: 100 * (self.agreed.len() + self.differing.len()).min(1),
@@ -102,7 +102,7 @@ impl World {
             inside,
             differences: Vec::from_iter(shown),
             disputed: &disputed | &numbers(changes, self.also_differing),
-            gaps: limits.filter(|_| self.is_cut_short || self.is_unwatched).collect(),
+            gaps: limits.filter(|_| self.is_cut_short || self.is_doubtful).collect(),
             ..Compared::default()
         }
     }
@@ -307,10 +307,10 @@ fn trials_inside_the_tests_clear_a_change_only_where_they_can_be_trusted_to_show
 }
 
 #[test]
-fn a_handler_whose_requests_cannot_be_varied_can_be_proven_but_not_pinned() {
-    let tested = World { tested: ALL, checked: ALL, is_unwatched: true, ..rewrite() };
+fn a_change_that_the_trials_doubt_can_be_proven_but_not_pinned() {
+    let tested = World { tested: ALL, checked: ALL, is_doubtful: true, ..rewrite() };
     check(&[
-        (tested, "Coverage", "Unwatched"),
+        (tested, "Coverage", "Doubtful"),
         (World { proving: Some(&[2]), ..tested }, "Proving", "proven"),
         (World { skip: Some(Check::Coverage), ..tested }, "", "waived"),
     ]);

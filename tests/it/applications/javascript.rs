@@ -104,6 +104,26 @@ fn a_rewritten_component_is_the_same_only_if_its_markup_and_its_handlers_are() {
     // No markup shows this value.
     let run = judge(&project, &[(file, "cents * count", "Math.round(cents / 100) * 100 * count")]);
     run.expect(3).never_says("a refactor");
+
+    let buttons = "<a onClick={less}>-</a><a onClick={more}>+</a><button";
+    let handlers = "  const [less, more] = [() => onBuy(-1), () => onBuy(1)];\n  return (\n    <li";
+    let text =
+        project.read(file).replace("<button", buttons).replace("  return (\n    <li", handlers);
+    project.commit(&[(file, &text)]);
+    let swapped = "{[[more, \"-\"], [less, \"+\"]].map(([act, sign]) => <a key={sign} onClick={act} children={sign} />)}<button";
+    judge(&project, &[(file, buttons, swapped)]).expect(3).says("its handlers, effects or state");
+}
+
+#[test]
+fn a_value_is_tried_with_the_literals_of_a_function_that_a_changed_line_called() {
+    let (project, file) = (application("react"), "src/Offer.jsx");
+    let label = "export const label = (title) => (title === \"Eggs\" ? \"Fresh eggs\" : title);\n";
+    let text = project.read(file).replace("{title} <", "{label(title)} <");
+    let text = format!(
+        "import {{ label }} from \"./label.js\";\n{text}export const OLD = label(\"a\");\n"
+    );
+    project.commit(&[("src/label.js", label), (file, &text)]);
+    shows(&judge(&project, &[(file, "label(title)", "String(title)")]), "Eggs");
 }
 
 #[test]

@@ -135,7 +135,7 @@ fn a_handler_behind_an_unknown_server_is_not_pinned_by_tests_that_miss_its_guard
     let guard = "status = 200\n        if self.headers['user'] != 'ann':\n            status = 403";
     let careless = "status = {'bo': 403}.get(self.headers.get('user'), 200)";
     let run = judge(&Project::with(&files), &[("notes.py", guard, careless)]);
-    run.expect(3).because("check-inconclusive").says("the tests reach it through http.server");
+    run.expect(3).because("check-inconclusive").says("come through http.server");
 }
 
 #[test]

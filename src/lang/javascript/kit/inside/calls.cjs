@@ -151,7 +151,7 @@ class Call {
     }
     const after = Object.fromEntries(Object.entries(this.named).map(([name, value]) => [name, see(value)]));
     // The flags in a component's state are varied as its arguments are.
-    const render = this.contexts && { arguments: { ...after, state: see(null) }, deferred: deferred().map((it) => describe(it)).sort().join() };
+    const render = this.contexts && { arguments: { ...after, state: see(null) }, deferred: deferred().map((it) => describe(it)).join() };
     return { call: { ...outcome, text, arguments: after, ...render }, slots: found };
   }
 

@@ -130,7 +130,7 @@ function markup(node, depth = 0) {
   if (!isElement(node)) return node?.[Symbol.iterator] ? Array.from(node, inner).join("") : "";
   const { type, props = node } = node;
   if (typeof type === "string") {
-    const attributes = Object.entries(props).map(attribute).sort().join("");
+    const attributes = Object.entries(props).sort(([one], [other]) => one.localeCompare(other)).map(attribute).sort().join("");
     return `<${type}${attributes}>${props.dangerouslySetInnerHTML?.__html ?? inner(props.children)}</${type}>`;
   }
   if (typeof type === "function") return inner(ofComponent(type, props));

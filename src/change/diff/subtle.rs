@@ -1,0 +1,61 @@
+//! Finds the small edits that drop a word which the patch puts nowhere else, or add a number.
+
+use std::collections::{HashMap, HashSet};
+
+use super::model::{Definition, Part};
+use super::pairs::Pairs;
+use super::tokens::{Token, TokenKind, without_keywords};
+use super::{Change, Edit};
+
+pub struct Words<'a> {
+    /// For each side, the tokens of each hunk.
+    tokens: [HashMap<usize, HashSet<&'a Token>>; 2],
+    /// The local variables of the new version, each with its definition's name.
+    kept_locals: HashSet<(&'a str, &'a str)>,
+}
+
+impl<'a> Words<'a> {
+    pub fn new(pairs: &Pairs<'a>) -> Self {
+        let kept = pairs.pairs.iter().map(|[_, new]| new.definition);
+        let locals = kept.flat_map(|it| it.locals.iter().map(|local| (&*it.name, &**local)));
+        Self { tokens: Default::default(), kept_locals: locals.collect() }
+    }
+
+    /// Notes the part of `definition` that `change` stands for.
+    pub fn note(&mut self, change: &Change, definition: &Definition, part: &'a Part) {
+        let side = change.side as usize;
+        // A local variable that the new version lacks was renamed, or became needless.
+        let is_gone = |name: &str| {
+            side == 0
+                && definition.locals.contains(name)
+                && !self.kept_locals.contains(&(&definition.name, name))
+        };
+        // Removed code that lives on in a rewrite has other keywords there.
+        let counts = |token: &&Token| {
+            !is_gone(&token.text) && (change.edit != Edit::Removal || token.kind != TokenKind::Mark)
+        };
+        let tokens = Vec::from_iter(without_keywords(&part.tokens).filter(counts));
+        self.tokens[side].entry(change.hunk).or_default().extend(tokens);
+    }
+
+    pub fn forget_the_old_side(&mut self, hunk: usize) {
+        self.tokens[0].remove(&hunk);
+    }
+
+    pub fn mark_subtle_edits(&self, changes: &mut [Change]) {
+        let [old, new] = self.tokens.each_ref().map(|hunks| {
+            HashSet::<&str>::from_iter(hunks.values().flatten().map(|token| token.text.as_str()))
+        });
+        let is_lost = |token: &&Token| !new.contains(&*token.text) && !token.is_only_spelling();
+        let is_a_new_limit = |token: &&Token| !old.contains(&*token.text) && token.is_a_limit();
+        let with = |side: usize, is_it: &dyn Fn(&&Token) -> bool| {
+            let hunks = self.tokens[side].iter().filter(|(_, tokens)| tokens.iter().any(is_it));
+            HashSet::<usize>::from_iter(hunks.map(|(hunk, _)| *hunk))
+        };
+        let subtle = &with(0, &is_lost) | &with(1, &is_a_new_limit);
+        for change in changes {
+            change.is_subtle = subtle.contains(&change.hunk)
+                && !matches!(change.edit, Edit::Rewrite | Edit::NewDefinition);
+        }
+    }
+}
