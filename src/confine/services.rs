@@ -178,8 +178,18 @@ impl Confinement {
         let path = std::env::join_paths(self.search_path(&migration.dir)).unwrap_or_default();
         let variables =
             migration.env.iter().map(|(name, value)| quoted(format!("{name}={value}")) + " ");
+        let instances = self.services.get().instances;
+        let others = instances.iter().flat_map(|instance| &instance.service.other_env);
+        let is_a_name = |name: &str| {
+            name.starts_with(|c: char| c.is_ascii_alphabetic())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        let defaults = others.filter(|(name, _)| is_a_name(name)).map(|(name, value)| {
+            format!("[ \"${{{name}+set}}\" ] || export {name}={}; ", quoted(value))
+        });
         format!(
-            "(cd {} && exec env PATH={} {}/bin/sh -ec {}) < /dev/null || exit {MIGRATION_FAILED}\n",
+            "({}cd {} && exec env PATH={} {}/bin/sh -ec {}) < /dev/null || exit {MIGRATION_FAILED}\n",
+            String::from_iter(defaults),
             quoted(self.checkout.join(&migration.dir)),
             quoted(path),
             String::from_iter(variables),

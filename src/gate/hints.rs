@@ -80,7 +80,7 @@ pub fn find(base: &Base<'_>, run: &TestRun, built: &Built) -> Result<Vec<String>
         .chain(dotenv)
         .chain(debugger)
         .chain(build)
-        .chain(folders_to_make(base, &sightings))
+        .chain(folders_to_make(base, &sightings, &words))
         .chain(by_runners.map(Into::into))
         .collect())
 }
@@ -111,16 +111,30 @@ fn build_to_make(base: &Base<'_>, folder: &Path) -> Option<String> {
 }
 
 /// Git keeps no empty folder, so a project's instructions often begin by making one.
-fn folders_to_make(base: &Base<'_>, sightings: &BTreeSet<Sighting>) -> Option<String> {
-    let mut folders = sightings.iter().filter_map(|seen| match seen {
-        Sighting::NoFolder(path) => path.strip_prefix(&base.repo.root).ok(),
+fn folders_to_make(
+    base: &Base<'_>,
+    sightings: &BTreeSet<Sighting>,
+    words: &BTreeSet<&str>,
+) -> Option<String> {
+    let (root, dropped) = (&base.repo.root, base.dropped());
+    let written = sightings.iter().filter_map(|seen| match seen {
+        Sighting::NoFolder(path) => path.strip_prefix(root).ok(),
         _ => None,
     });
-    let folder = folders.find(|folder| !folder.ancestors().any(is_tool_cache))?;
+    let is_lent =
+        |path: &Path| base.confinement.borrowed.iter().any(|it| path.starts_with(&it.path));
+    let named = words.iter().filter_map(|word| Path::new(word).strip_prefix(root).ok());
+    let named = named.filter(|path| {
+        path.extension().is_none()
+            && dropped.covers(path, true)
+            && !is_lent(path)
+            && !root.join(path).exists()
+    });
+    let folder = written.chain(named).find(|folder| !folder.ancestors().any(is_tool_cache))?;
     let below = base.policy.suites.iter().find_map(|suite| folder.strip_prefix(&suite.dir).ok())?;
     let command = format!("mkdir -p {}", shlex::try_quote(below.to_str()?).ok()?);
     Some(format!(
-        "The tests write into {}, which the base lacks. {}",
+        "The tests need the folder {}, which the base lacks. {}",
         shown(folder),
         as_a_setup(&command)
     ))

@@ -12,12 +12,12 @@ use super::pin::{Base, Commits};
 use super::task::{Agent, Delivery, Origin, Task};
 use super::trial::Trial;
 use super::verdicts::Memo;
-use super::{apply, dirty, elsewhere, evidence, packages, reach, recall};
+use super::{apply, dirty, elsewhere, evidence, hints, packages, reach, recall};
 use crate::confine::Logbook;
 use crate::host::Host;
 use crate::host::config::Config;
 use crate::judge::conduct::Conduct;
-use crate::judge::{self, Decision, Patch, refusals};
+use crate::judge::{self, Code, Decision, Patch, refusals};
 use crate::policy::Mode;
 use crate::record::{Event, Journal, Store};
 use crate::repo::Repo;
@@ -228,6 +228,11 @@ impl Run<'_, '_> {
         let decision = judge::decide(&reach.policy, &evidence);
         if decision.outdates_the_baseline() {
             recall::forget(self.base);
+        }
+        if decision.reasons().iter().any(|reason| reason.code == Code::NoTests) {
+            // A failure to find hints must not take the place of the verdict.
+            let hints = hints::find(self.base, &baseline.results.run, &baseline.built);
+            hints.iter().flatten().for_each(|hint| self.journal.events.notice(hint));
         }
         self.keep_examination()?;
         self.journal.keep_decision(&evidence, &decision);

@@ -74,6 +74,10 @@ pub struct Service {
     /// Variables that lead the project to it, such as DATABASE_URL. The agent gets them too.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,
+    /// The other variables of the job or the containers around it. A migration may load the
+    /// project's settings with no test runner to supply them.
+    #[serde(skip)]
+    pub other_env: BTreeMap<String, String>,
     /// The file that it was detected in.
     #[serde(skip)]
     pub found_in: Option<PathBuf>,
@@ -82,7 +86,7 @@ pub struct Service {
 impl Service {
     pub fn new(kind: ServiceKind) -> Self {
         let (port, user, password, root_password, database, found_in) = Default::default();
-        let (hosts, extensions, init, env) = Default::default();
+        let (hosts, extensions, init, env, other_env) = Default::default();
         Self {
             kind,
             port,
@@ -94,6 +98,7 @@ impl Service {
             extensions,
             init,
             env,
+            other_env,
             found_in,
         }
     }

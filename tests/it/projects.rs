@@ -351,6 +351,14 @@ fn tests_that_write_into_a_folder_that_git_does_not_keep_get_advice_that_makes_i
     project.call(&["doctor"]).expect(2).says(advice);
     project.commit(&[("invigil.toml", advice)]);
     project.call(&["doctor"]).expect(0).says("1 passed");
+
+    // In `auto` such a base is judged, and here the error only names the folder.
+    let test = "import os, unittest\nclass T(unittest.TestCase):\n    \
+                def test(self): os.listdir(os.path.abspath('pages'))\n";
+    let project =
+        Project::with(&[(".gitignore", "pages\n__pycache__\n"), ("test_a.py", test), ("a.py", "")]);
+    project.write("a.py", "# A note.\n");
+    project.check(&["--mode", "auto"]).expect(3).because("no-tests").says("mkdir -p pages");
 }
 
 #[test]

@@ -94,6 +94,18 @@ fn the_tests_and_the_agent_each_get_fresh_servers_where_the_compose_file_puts_th
 }
 
 #[test]
+fn a_migration_gets_the_other_variables_of_the_job_that_its_server_was_found_in() {
+    let migration = "[[migration]]\nfiles = ['sql']\n\
+                     command = 'psql -U postgres -c \"create table $TABLE ()\"'\n";
+    let script = format!("[ -z \"${{TABLE-}}\" ]; {PSQL} -U postgres -c 'select from item'");
+    let project = tested_by(&script, migration);
+    let workflow = "jobs:\n  test:\n    env: {TABLE: item}\n    services:\n      \
+                    db: {image: postgres, ports: ['5432:5432']}\n";
+    project.commit(&[(".github/workflows/test.yml", workflow)]);
+    project.call(&["doctor"]).expect(0);
+}
+
+#[test]
 fn servers_need_no_root() {
     if is_root() {
         each_sandbox_has_fresh_servers(|project| project.become_user(4242));

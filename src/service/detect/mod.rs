@@ -67,9 +67,9 @@ pub fn services(view: &View<'_>) -> Vec<Service> {
             // A container that publishes no port is known by its name, so any free port will do.
             let is_free = |port: &u16| found.iter().all(|other| other.port() != *port);
             service.port = (service.port()..=u16::MAX).find(is_free).and_then(NonZeroU16::new);
-            let leading =
-                stack.variables.iter().filter(|(name, value)| leads_to(&service, name, value));
-            service.env = leading.map(|(name, value)| (name.clone(), value.clone())).collect();
+            let variables = stack.variables.clone().into_iter();
+            (service.env, service.other_env) =
+                variables.partition(|(name, value)| leads_to(&service, name, value));
             service.found_in = Some(stack.file.clone());
             if fault(&service, &found, view).is_none() {
                 found.push(service);
