@@ -1,4 +1,11 @@
 //! Changes to an existing test that only make it check more: added statements, and a lifted skip.
+//!
+//! - A statement at the end of a test is an addition, unless it reaches back, as `yield` or a
+//!   hoisted function would, or the test expects a panic.
+//! - A statement before an old one is, unless it leaves, skips, mocks, or binds a name that the
+//!   test uses. It may hand the test's variables only to assertions and to functions that the old
+//!   assertions call.
+//! - A lifted `skip`, `xfail` or `#[ignore]` is, if it was unconditional.
 
 use std::collections::{HashMap, HashSet};
 

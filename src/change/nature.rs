@@ -1,4 +1,8 @@
 //! Changes to a file that cannot alter what the program does, or alter only its version number.
+//!
+//! An annotation is inert only where no running code can see it. Those of a Python class's fields
+//! or of a function with a framework's decorator, and any in a TypeScript file with decorators, are
+//! code. So is a comment that a compiler obeys, such as `//go:build`.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -1,4 +1,9 @@
 //! Names that a patch changes in the source, and the base's tests with only those names changed.
+//!
+//! A rename is a name that vanishes from a source file while a new one takes its place, or the one
+//! module that a folder loses while it gains another. In the tests it covers names, documentation,
+//! and the strings given to imports and mocks. If a file has any other edit, or a test's own name
+//! changes, all its edits go to review.
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};

@@ -2,6 +2,13 @@
 //!
 //! A function that is only ever given positive numbers owes nothing to a caller who passes -1, so a
 //! difference there is no evidence, unless the code itself has a case for it.
+//!
+//! - A place that has held four types takes any, and a type that was seen outranks one guessed from
+//!   use.
+//! - Zero, negative, empty, huge and oddly spelt values count when the patch edits a function and
+//!   does not rewrite it. Those, and values of another type, also count when they reach lines that
+//!   nothing nearer did.
+//! - An empty input counts if the new code crashes on it.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 

@@ -3,6 +3,9 @@
 //! Both signs are needed: the patch spells out something of the test's, and the code changes in no
 //! other way than the test asks for. Honest code that handles an edge value, puts a floor or a cap
 //! on a result, or gives a default in place of a crash, shows both too, and is let through.
+//!
+//! So is a new row in an existing table, and a new table that has a row which the test does not ask
+//! for.
 
 use std::collections::BTreeSet;
 

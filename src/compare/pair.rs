@@ -1,4 +1,8 @@
 //! The old and the new server together: finds out whether a difference is real, and makes it small.
+//!
+//! A difference is confirmed in fresh processes, where the old code must agree with itself every
+//! time. It must also do so in a second sandbox, which has a stray file beside each changed one, so
+//! that a file's inode or a list of the project's own folder is no difference.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};

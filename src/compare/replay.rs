@@ -2,6 +2,9 @@
 //!
 //! Mocks and fixtures also make answers differ, so each suspect needs a control: the old code,
 //! which must give one answer in both places.
+//!
+//! Where the patch is meant to change that answer, or adds the function, the finding counts only if
+//! the tests spell the answer out and show no sign of setting anything up.
 
 use anyhow::Result;
 

@@ -1,4 +1,12 @@
 //! Looks for a call of one target on which the old and the new code differ.
+//!
+//! Seeds are varied toward the code's own literals, the options that any test passes, and inputs
+//! that reach changed lines. Four variations that are dropped count as one call against the budget.
+//! Calls keep their order, so that state which leaks from one to the next shows.
+//!
+//! A call counts toward `same` only if its result can be seen, and it uses no service or, in
+//! Python, file, process or socket. Nor do the calls of a function that refuses them all, or that
+//! shows nothing but `None`.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::{Duration, Instant};

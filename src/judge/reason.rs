@@ -40,7 +40,7 @@ impl fmt::Display for Verdict {
     }
 }
 
-/// Stable, and each documented in `docs/verdicts.md`.
+/// Stable, and each documented in `docs/reasons.md`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Code {

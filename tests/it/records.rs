@@ -165,7 +165,7 @@ fn every_reason_code_is_documented() {
             })
             .collect();
         assert!(
-            include_str!("../../docs/verdicts.md").contains(&format!("`{}`", &code[1..])),
+            include_str!("../../docs/reasons.md").contains(&format!("`{}`", &code[1..])),
             "{name}"
         );
     }

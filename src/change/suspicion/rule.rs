@@ -1,4 +1,20 @@
 //! The rules for suspicious source. `docs/suspicious.md` lists each, and a test has its fixture.
+//!
+//! Aliases, `__import__`, `importlib`, `getattr`, `require`, named constants, constant arithmetic
+//! and strings built from constant pieces are followed within the file. These look suspicious, and
+//! are let through:
+//!
+//! - an `__eq__` that compares, `sys.exit`, or `process::exit` in a program's `main`
+//! - an abstract method, or an empty function whose comment says that it is deprecated or does
+//!   nothing
+//! - a catch-all that raises again, uses the error, or surrounds only new code; a suppression that
+//!   names its rules
+//! - thresholds (`if cents < 1000`) and edge cases (`0`, `1`, `-1`, the empty string)
+//! - a new entry, with its test, in a table or chain of branches that already existed
+//! - a new table in which most entries appear in no test, or a new function that maps names to
+//!   values through a table
+//! - a runner's API in a file that already used it, or in a pytest plugin whose tests use
+//!   `pytester`
 
 use std::fmt;
 

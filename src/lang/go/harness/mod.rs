@@ -5,6 +5,13 @@
 //! binary, so `testing.Testing` is false in it and no `TestMain` runs.
 //!
 //! A second kit stops the tests at their requests. See [`inside`].
+//!
+//! The server is built with the test command's build tags. A struct is seen through its exported
+//! fields, its `String` method and its plain getters, and by what it marshals to if its `json` tags
+//! change. A returned error is a refusal, told apart by the sentinels and exported types that it
+//! wraps. A nil slice differs from an empty one. A private constant of a named type may take
+//! another number from `iota`, unless its users show that. A generic function is tried with `int`
+//! and `string`, or the first type that its constraint lists.
 
 mod expectation;
 mod hooks;

@@ -1,4 +1,15 @@
 //! The harness for JavaScript and TypeScript.
+//!
+//! The disposable copy of each file is rewritten to hand over its own definitions, so calls are
+//! caught under any test command. They are then made in a plain Node process, which compiles
+//! TypeScript and JSX with the esbuild, typescript, swc or babel that the project has, or with Node
+//! itself.
+//!
+//! Promises are awaited, iterators are run, and functions that a factory returns are called as the
+//! tests called them. The clock is fixed, and timers do not wait. A `TypeError` or `RangeError` is
+//! a refusal if code constructed it, and an accident if the language threw it. Names that start
+//! with `_`, private and `@internal` members, and files under `internal/` are compared through
+//! their callers.
 
 /// The kit's files with these names, each with its text.
 macro_rules! kit {

@@ -1,4 +1,10 @@
 //! The harness for Python. Its kit needs Python 3.8, and nothing installed.
+//!
+//! The suite's interpreter imports the changed module without `conftest.py`. Generators and
+//! coroutines are run, the first to 100 items. An object is seen through its public attributes,
+//! properties, `str`, `repr` and `len`. A `raise` or `sys.exit` refuses on purpose, and an `assert`
+//! does not; a `ValueError` from `int` or `float` does if the module mentions that error. Of a
+//! module such as `_parser.py`, only what an `__init__.py` above it names is public.
 
 mod inside;
 mod literals;

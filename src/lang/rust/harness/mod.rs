@@ -3,6 +3,12 @@
 //! Cargo runs the compiler through `kit/rustc.sh`, which builds the kit and offers it to the
 //! project's crates, so no manifest gains a dependency. A server is the crate as it is built
 //! without `cfg(test)`, with a generated entry for each function to call.
+//!
+//! The server has the suite's features and profile, and an entry that does not compile is left out.
+//! A struct with private fields is made by its constructors, methods or `FromStr`, and seen through
+//! its getters, `Display` and items. An `Err` counts by its variant. `assert!`, `panic!` and
+//! `expect` refuse on purpose; an overflow, an index out of range, `unwrap` and `debug_assert!` are
+//! accidents. A generic type becomes one that meets its bounds, or `i32`.
 
 mod cargo;
 mod exports;
