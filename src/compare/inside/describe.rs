@@ -1,7 +1,8 @@
 //! Puts a difference between two trials into words.
 
+use super::copies::COPIES;
 use super::fields::{Aspect, Name};
-use super::visit::{COPIES, Recipe, Record};
+use super::visit::{Recipe, Record};
 use crate::compare::harness::Harness;
 use crate::judge::behaviour::Difference;
 use crate::text::Untrusted;

@@ -254,7 +254,7 @@ impl Fields {
             (Aspect::Object, None, _) | (Aspect::Object, _, None) => false,
             (Aspect::Growth, Some(old), Some(new)) => {
                 let [old, new] = [old, new].map(|it| it.parse::<i64>().unwrap_or_default());
-                new - old >= super::visit::COPIES as i64
+                new - old >= super::copies::COPIES as i64
             }
             (_, old, new) => old != new,
         };

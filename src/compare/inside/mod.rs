@@ -6,6 +6,7 @@
 //! [`propose`] finds. A run of the new code makes the same ones ([`script`]). Those that differ
 //! ([`tally`]) are made again in two fresh runs with other random numbers, which shows the noise.
 
+mod copies;
 mod database;
 mod describe;
 mod fields;

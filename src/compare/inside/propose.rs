@@ -7,6 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value as Json, json};
 
+use super::copies::COPIES;
 use super::database::{Column, Database, Row, Table};
 use super::focus::{Focus, Nearness};
 use super::protocol::{Request, User};
@@ -247,6 +248,9 @@ impl<'a> Proposer<'a> {
             && self.trial.record.recipe.request.as_ref().is_some_and(|it| it.method == "GET");
         if is_a_list {
             self.add(4, vec![Step::Send, Step::CopyRows(table.name.clone())]);
+        } else if rows.len() <= COPIES {
+            // A rule may turn on how many there are, as one that keeps the last administrator does.
+            self.add(8, vec![Step::CopyRows(table.name.clone())]);
         }
         let mut tables = self.database.tables.iter().zip(self.trial.image.iter());
         let refers_to_it = |other: &Table| other.columns.iter().any(|it| it.parent == table.name);

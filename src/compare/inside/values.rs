@@ -67,7 +67,8 @@ fn texts(text: &str, near: &[Json], origin: Origin) -> Vec<Json> {
     }
     if let Ok(number) = text.parse::<i32>() {
         let all = numbers(number.into(), near, origin).map(|it| json!((it as i64).to_string()));
-        return all.chain((origin == Origin::Request).then(|| json!("x"))).collect();
+        let wild = [json!("x"), json!(format!("{number}.5"))];
+        return all.chain(wild.into_iter().filter(|_| origin == Origin::Request)).collect();
     }
     // A sentence is a message, and no value to test against.
     let is_word = |it: &&Json| it.as_str().is_some_and(|it| it.matches(' ').count() < 2);
@@ -107,6 +108,7 @@ mod tests {
         assert_eq!(of(json!("new"), Origin::Caller), json!(["paid"]));
         assert_eq!(of(json!("paid"), Origin::Row), json!([]));
         assert_eq!(of(json!("2027-01-02"), Origin::Row), json!(["2026-01-02", "2028-01-02"]));
+        assert!(others(&json!("2"), &near, Origin::Request).contains(&json!("2.5")));
         assert!(others(&json!("new"), &near, Origin::Request).contains(&json!(MARKUP)));
     }
 }

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use anyhow::{Result, anyhow};
 use serde_json::Value as Json;
 
-use super::database::{self, Database, Image, Table, is_write};
+use super::copies;
+use super::database::{self, Database, Image, is_write};
 use super::fields::{Aspect, Fields, Touched};
 use super::link::Link;
 use super::memory::Memory;
@@ -17,9 +18,6 @@ use crate::compare::harness::Harness;
 use crate::compare::parts::hashed;
 use crate::compare::protocol::Outcome;
 use crate::compare::value::Value;
-
-/// How often [`Step::CopyRows`] copies a row, and how many rows.
-pub const COPIES: usize = 3;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Standing {
@@ -285,11 +283,9 @@ impl<'a> Visit<'a> {
         let (input, choice) = match step {
             Step::Set(input, choice) => (input, choice),
             Step::CopyRows(name) => {
-                let (at, table) = self.database.find(name)?;
-                return Some((
-                    format!("with more rows in {name}"),
-                    self.copies(table, &draft.image[at]),
-                ));
+                let (at, _) = self.database.find(name)?;
+                let statements = copies::statements(&self.database, &draft.image, at);
+                return Some((format!("with more rows in {name}"), statements));
             }
             Step::DeleteRows(name) => {
                 let statement = self.database.find(name)?.1.delete(None);
@@ -350,24 +346,6 @@ impl<'a> Visit<'a> {
                 Some(column.value(&row.map_or_else(added, |row| image[at].get(row))?[index]))
             }
         })
-    }
-
-    fn copies(&self, table: &Table, rows: &[database::Row]) -> Vec<String> {
-        let originals = rows.iter().take(COPIES).flat_map(|row| [row; COPIES]);
-        let copy = |(number, row): (usize, &database::Row)| {
-            let cells =
-                table.columns.iter().zip(row).map(|(column, cell)| match column.value(cell) {
-                    _ if !column.identifies() => cell.clone(),
-                    Json::Number(_) => (900_000 + number).to_string(),
-                    Json::String(text) => {
-                        let rest = String::from_iter(text.chars().skip(3));
-                        self.database.literal(&format!("ff{number}{rest}").into())
-                    }
-                    _ => cell.clone(),
-                });
-            self.database.insert(table, &cells.collect())
-        };
-        originals.enumerate().map(copy).collect()
     }
 }
 

@@ -59,6 +59,37 @@ fn django_shows_a_guard_lost_in_a_rewrite_and_mail_to_another_address() {
 }
 
 #[test]
+fn a_test_with_one_user_gets_another_with_a_profile_of_their_own() {
+    let project = application("django");
+    let profile = "\n\nclass Profile(models.Model):\n    \
+        user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE)\n";
+    let tests = project.read("shop/tests.py").replace("Order, postage", "Order, Profile, postage");
+    let bob = "User.objects.create(username=\"bob\", email=\"bob@example.org\")";
+    let views =
+        project.read(VIEWS).replace("    order = ", "    request.user.profile\n    order = ");
+    project.commit(&[
+        ("shop/models.py", &(project.read("shop/models.py") + profile)),
+        ("shop/tests.py", &tests.replace(bob, "Profile.objects.create(user=self.ann)")),
+        (VIEWS, &views),
+    ]);
+    let own = "Order, pk=number, owner=request.user.pk";
+    let run =
+        judge(&project, &[(VIEWS, own, "Order.objects.select_related(\"owner\"), pk=number")]);
+    shows(&run, "with more rows in auth_user");
+    shows(&run, "was 404, now 200");
+}
+
+#[test]
+fn a_rule_that_counts_rows_is_tried_with_more_of_them() {
+    let project = application("django");
+    let rule = "    if Order.objects.count() > 2:\n        return HttpResponse(status=409)\n    order.delete()";
+    project.commit(&[(VIEWS, &project.read(VIEWS).replace("    order.delete()", rule))]);
+    let careless = "is_busy = Order.objects.count() > 20\n    if is_busy";
+    let run = judge(&project, &[(VIEWS, "if Order.objects.count() > 2", careless)]);
+    shows(&run, "with more rows in shop_order   was 409, now 200");
+}
+
+#[test]
 fn django_compares_a_template_by_its_page_and_a_function_beside_its_models() {
     let project = application("django");
     let run = judge(&project, &[("templates/orders.html", "order.note", "order.note|safe")]);
