@@ -16,8 +16,8 @@ type watched struct {
 	effects  map[string]string
 	slots    message
 	isCutOff bool
-	// files has the content that each file had before the send.
-	files map[string]string
+	// files has each file that it wrote or removed, or tried to: a test may have left the file out.
+	files map[string]bool
 }
 
 const (
@@ -50,7 +50,7 @@ func watchEffects(slots map[string]interface{}) (stop func() *watched) {
 		own[name] = variable(name)
 		setVariable(name, value)
 	}
-	send := &watched{effects: map[string]string{}, slots: message{}, files: map[string]string{}}
+	send := &watched{effects: map[string]string{}, slots: message{}, files: map[string]bool{}}
 	watching.Lock()
 	defer watching.Unlock()
 	watching.send = send
@@ -61,10 +61,8 @@ func watchEffects(slots map[string]interface{}) (stop func() *watched) {
 		for name, value := range own {
 			setVariable(name, value)
 		}
-		for path, before := range send.files {
-			if after := contentOf(path); after != before {
-				send.effects["file "+filepath.Base(path)] = after
-			}
+		for path := range send.files {
+			send.effects["file "+filepath.Base(path)] = contentOf(path)
 		}
 		return send
 	}
@@ -101,11 +99,11 @@ func contentOf(path string) string {
 func File(path string) string {
 	duringSend(func(send *watched) {
 		info, err := os.Stat(path)
-		if _, isKnown := send.files[path]; isKnown || err == nil && !info.Mode().IsRegular() {
+		if send.files[path] || err == nil && !info.Mode().IsRegular() {
 			return
 		}
 		before := contentOf(path)
-		send.files[path] = before
+		send.files[path] = true
 		watching.undo = append(watching.undo, func() {
 			if err != nil {
 				os.Remove(path)
