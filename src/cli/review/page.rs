@@ -14,13 +14,15 @@ use crate::text::{self, Untrusted, counted};
 
 /// Any more details of one reason are folded away.
 const MOST_OPEN_DETAILS: usize = 12;
-/// In a patch with more changed lines, each file starts folded.
+/// In a section with more changed lines, each file starts folded.
 const MOST_OPEN_LINES: usize = 600;
 
 /// `facts` are the run's own, by name.
 pub fn of(review: &Review<'_>, facts: &[(&str, String)]) -> String {
     let report = review.report;
     let is_short = review.changed_lines().count() <= MOST_OPEN_LINES;
+    let unread = review.changed_lines().filter(|line| line.needs_a_person);
+    let are_few = unread.count() <= MOST_OPEN_LINES;
     let body = html! {
         header {
             h1.(tone(Style::of(report.verdict))) { (report.verdict) }
@@ -30,7 +32,7 @@ pub fn of(review: &Review<'_>, facts: &[(&str, String)]) -> String {
         @if let Some(count) = review.to_read() {
             h2 { "Lines to read " span.faint { (count) } }
             @for file in review.files.iter().filter(|file| file.needs_a_person()) {
-                div.file { h3 { (title(file)) } (lines(file.excerpts())) }
+                details.file open[are_few] { summary { (title(file)) } (lines(file.excerpts())) }
             }
         }
         @if !report.differences.is_empty() {
