@@ -1,14 +1,14 @@
 //! The definitions that a patch changed, and what uses them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use super::Versions;
 use super::data::DataChange;
 use super::harness::Entry;
 use super::index::{SourceIndex, mentions};
 use super::survey::{Code, Definition, Form, Role, Shape};
 use super::value::Value;
-use crate::change::diff::Change;
 
 pub struct Changed {
     /// `None` if it was added.
@@ -70,14 +70,26 @@ impl Changed {
     }
 }
 
-/// The names that the first line of some change calls.
-pub fn called_names(changes: &[Change]) -> BTreeSet<&str> {
-    let before_brackets = changes.iter().flat_map(|change| change.text.rsplit('(').skip(1));
-    before_brackets.filter_map(|text| text.rsplit(is_no_letter).next()).collect()
+/// The names that the lines of the changes call.
+pub fn called_names(versions: &Versions<'_>) -> BTreeSet<String> {
+    let mut changed = BTreeMap::<_, BTreeSet<usize>>::new();
+    for change in versions.changes {
+        changed.entry((change.side, &change.path)).or_default().extend(change.lines.clone());
+    }
+    let mut names = BTreeSet::new();
+    for ((side, path), numbers) in changed {
+        let text = [&versions.old, &versions.new][side as usize].text(path);
+        let lines = (1..).zip(text.lines()).filter(|(number, _)| numbers.contains(number));
+        let before_brackets = lines.flat_map(|(_, line)| line.rsplit('(').skip(1));
+        names.extend(
+            before_brackets.filter_map(|it| it.rsplit(is_no_letter).next()).map(Into::into),
+        );
+    }
+    names
 }
 
 /// Whether this source seems to define a function with one of these names.
-pub fn defines_one_of(text: &str, names: &BTreeSet<&str>) -> bool {
+pub fn defines_one_of(text: &str, names: &BTreeSet<String>) -> bool {
     let heads = ["def ", "func ", "function ", "const "].into_iter();
     let mut rests = heads.flat_map(|head| text.split(head).skip(1));
     rests.any(|rest| {

@@ -92,7 +92,7 @@ impl<'a> Plan<'a> {
         };
         plan.divide(targets, added)?;
         if harness.inside().is_some() && !plan.changes.is_empty() {
-            let called = definitions::called_names(versions.changes);
+            let called = definitions::called_names(versions);
             plan.sources.load_where(|_, text| definitions::defines_one_of(text, &called))?;
         }
         Ok(plan)

@@ -160,7 +160,7 @@ impl Focus {
             self.areas.iter().flat_map(|it| &it.changes).chain(&self.elsewhere).copied(),
         );
         // A function that a changed line calls may treat some value apart.
-        let called = called_names(versions.changes);
+        let called = called_names(versions);
         let callees = plan.sources.old.values().flat_map(|survey| &survey.definitions);
         let callees = callees.filter(|it| it.role != Role::Link && called.contains(handle(it)));
         let callees = BTreeMap::from_iter(callees.map(|it| (handle(it), &it.code.literals)));
