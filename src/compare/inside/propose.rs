@@ -250,7 +250,7 @@ impl<'a> Proposer<'a> {
             self.add(4, vec![Step::Send, Step::CopyRows(table.name.clone())]);
         } else if rows.len() <= COPIES {
             // A rule may turn on how many there are, as one that keeps the last administrator does.
-            self.add(8, vec![Step::CopyRows(table.name.clone())]);
+            self.add(7, vec![Step::CopyRows(table.name.clone())]);
         }
         let mut tables = self.database.tables.iter().zip(self.trial.image.iter());
         let refers_to_it = |other: &Table| other.columns.iter().any(|it| it.parent == table.name);

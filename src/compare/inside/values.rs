@@ -86,7 +86,8 @@ fn texts(text: &str, near: &[Json], origin: Origin) -> Vec<Json> {
     all.push(json!(text.to_uppercase()));
     if origin == Origin::Request {
         let limits = near.iter().filter_map(Json::as_u64).filter(|it| (2..400).contains(it));
-        let lengths = limits.take(2).flat_map(|it| [it as usize + 1, it as usize]).chain([300]);
+        let lengths =
+            limits.take(2).flat_map(|it| [it + 1, it, it - 1].map(|it| it as usize)).chain([300]);
         all.extend(lengths.map(|length| json!(format!("{text:a>length$.length$}"))));
         all.push(json!(format!(" {text} ")));
         all.extend(
