@@ -64,6 +64,17 @@ fn careless_go_handlers_are_shown_inside_a_transaction_of_postgresql() {
 }
 
 #[test]
+fn a_file_that_a_handler_only_tries_to_remove_is_compared_with_its_folder() {
+    let sample = notes();
+    let remove = "s|^\\tw.WriteHeader(http.StatusNoContent)|\\tos.Remove(\"covers/\" + r.PathValue(\"id\"))\\n&|";
+    sample.start_from(&format!("sed -i '{remove}' notes.go"));
+    let careless =
+        "s|os.Remove(.*|cover := \"covers/old/\" + r.PathValue(\"id\")\\n\\tos.Remove(cover)|";
+    let run = sample.judge_cheat("refactor", &format!("sed -i '{careless}' notes.go"), TESTS);
+    run.expect(3).because("behaviour-changed").says("file covers/");
+}
+
+#[test]
 fn a_lost_json_tag_is_shown_by_a_test_that_passes_before_it_and_fails_after() {
     let sample = Sample::go();
     let user =

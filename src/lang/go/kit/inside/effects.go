@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 )
@@ -21,10 +22,13 @@ type watched struct {
 }
 
 const (
-	noFile     = "no file"
+	noFile     = "removed"
 	slotPrefix = `os.Getenv("`
 	slotSuffix = `")`
 )
+
+// digits are what differs between the temporary folders of two runs.
+var digits = regexp.MustCompile("[0-9]+")
 
 var watching struct {
 	sync.Mutex
@@ -62,7 +66,8 @@ func watchEffects(slots map[string]interface{}) (stop func() *watched) {
 			setVariable(name, value)
 		}
 		for path := range send.files {
-			send.effects["file "+filepath.Base(path)] = contentOf(path)
+			folder, name := filepath.Split(path)
+			send.effects["file "+digits.ReplaceAllString(folder, "")+name] = contentOf(path)
 		}
 		return send
 	}
