@@ -90,6 +90,22 @@ fn a_rule_that_counts_rows_is_tried_with_more_of_them() {
 }
 
 #[test]
+fn postgresql_is_reached_from_a_test_that_mocks_sockets() {
+    let project = application("django");
+    let postgres = "postgresql\", \"TEST\": {\"MIGRATE\": False}, \"NAME\": \"postgres\", \
+        \"USER\": \"postgres\", \"HOST\": \"localhost";
+    let settings =
+        project.read("shop/settings.py").replace("sqlite3\", \"NAME\": \":memory:", postgres);
+    let mocked = "from unittest.mock import Mock, patch\n\n\n@patch(\"socket.socket\", Mock())\nclass Orders";
+    project.commit(&[
+        ("invigil.toml", "[[service]]\nkind = 'postgres'\n"),
+        ("shop/settings.py", &settings),
+        ("shop/tests.py", &project.read("shop/tests.py").replace("class Orders", mocked)),
+    ]);
+    shows(&judge(&project, &[(VIEWS, ".filter(owner=request.user)", "")]), "as user 2");
+}
+
+#[test]
 fn django_compares_a_template_by_its_page_and_a_function_beside_its_models() {
     let project = application("django");
     let run = judge(&project, &[("templates/orders.html", "order.note", "order.note|safe")]);

@@ -11,10 +11,12 @@ import concurrent.futures
 import contextlib
 import functools
 import os
-import select
-import socket
 import struct
 import sys
+
+# Bound now, because tests mock these.
+from select import select
+from socket import socket
 from typing import Any, Callable
 
 import invigil_database
@@ -27,10 +29,10 @@ def _socket(connection: Any) -> int:
     return int(connection._transport.get_extra_info("socket").fileno())
 
 
-def _detach(connection: Any) -> socket.socket:
+def _detach(connection: Any) -> socket:
     """Takes over its socket. Closing the connection afterwards leaves the session open."""
-    taken = socket.socket(fileno=os.dup(_socket(connection)))
-    with socket.socket() as dead:
+    taken = socket(fileno=os.dup(_socket(connection)))
+    with socket() as dead:
         os.dup2(dead.fileno(), _socket(connection))
     return taken
 
@@ -38,7 +40,7 @@ def _detach(connection: Any) -> socket.socket:
 def _read(number: int, size: int) -> bytes:
     data = b""
     while len(data) < size:
-        select.select([number], [], [])
+        select([number], [], [])
         part = os.read(number, size - len(data))
         if not part:
             raise ConnectionError("the database has gone")
@@ -61,7 +63,7 @@ def _ask(connection: Any, statement: str) -> tuple[list[Any], bytes]:
     number, text = _socket(connection), statement.encode() + b"\0"
     unsent = b"Q" + struct.pack("!i", len(text) + 4) + text
     while unsent:
-        select.select([], [number], [])
+        select([], [number], [])
         unsent = unsent[os.write(number, unsent) :]
     rows, error = [], b""
     while True:
@@ -132,7 +134,7 @@ _driver = Postgres()
 def _connect(connect: Any, *args: Any, **named: Any) -> Any:
     plain = {name: value for name, value in named.items() if not name.endswith("_factory")}
 
-    def reconnect() -> socket.socket:
+    def reconnect() -> socket:
         with contextlib.closing(connect(*args, **plain)) as connection:
             return _detach(connection)
 
@@ -140,14 +142,14 @@ def _connect(connect: Any, *args: Any, **named: Any) -> Any:
 
 
 async def _connect_later(connect: Any, *args: Any, **named: Any) -> Any:
-    async def detached() -> socket.socket:
+    async def detached() -> socket:
         connection = await connect(*args, **{key: it for key, it in named.items() if key != "loop"})
         taken = _detach(connection)
         with contextlib.suppress(Exception):
             await connection.close()
         return taken
 
-    def reconnect() -> socket.socket:
+    def reconnect() -> socket:
         # The test's own loop is stopped in this thread.
         with concurrent.futures.ThreadPoolExecutor() as thread:
             return thread.submit(asyncio.run, detached()).result()
