@@ -30,6 +30,7 @@ mod host;
 mod install;
 mod judge;
 mod lang;
+mod page;
 #[forbid(unsafe_code)]
 mod policy;
 #[allow(clippy::disallowed_methods, reason = "parses invigil's own records")]

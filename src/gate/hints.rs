@@ -106,7 +106,7 @@ fn build_to_make(base: &Base<'_>, folder: &Path) -> Option<String> {
     Some(format!(
         "The tests looked for {}, which must be built from the code under test. {}",
         shown(folder),
-        as_a_setup(&command)
+        as_a_setup(command)
     ))
 }
 
@@ -140,6 +140,7 @@ fn folders_to_make(
     ))
 }
 
+#[allow(clippy::disallowed_types, reason = "it only writes TOML")]
 fn as_a_setup(command: &str) -> String {
     let quoted = Untrusted::new(toml::Value::from(command).to_string());
     format!("Give the suite this setup in invigil.toml:\n[[suite]]\nsetup = {quoted}")

@@ -1,6 +1,5 @@
 //! Text and paths that came from an agent, a patch or a test, and how they are shown and stored.
 
-mod page;
 pub mod secrets;
 
 use std::fmt::{self, Write as _};
@@ -9,8 +8,6 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize, Serializer};
 use sha2::{Digest, Sha256};
-
-pub use page::page;
 
 /// Text that displays on one line, with nothing a terminal or a CI runner would act on. It is
 /// displayed and serialised without the user's [`secrets`].

@@ -15,7 +15,7 @@ use super::statistics::Duel;
 use super::tables::Table;
 use crate::judge::Verdict;
 use crate::policy::CommandLine;
-use crate::text::{self, Untrusted};
+use crate::text::Untrusted;
 
 pub fn page(folder: &Folder, rows: &Rows, summary: &Summary) -> String {
     let standings = &summary.standings;
@@ -60,7 +60,7 @@ pub fn page(folder: &Folder, rows: &Rows, summary: &Summary) -> String {
         (runs::all(folder, rows))
     };
     let agents = joined(standings.iter().map(|standing| &standing.agent.name));
-    text::page(&format!("invigil bench: {agents}"), include_str!("style.css"), body)
+    crate::page::whole(&format!("invigil bench: {agents}"), include_str!("style.css"), body)
 }
 
 fn table(table: &Table) -> Markup {

@@ -10,7 +10,7 @@ use crate::judge::behaviour::Difference;
 use crate::judge::examiner::{Grade, Graded};
 use crate::judge::{Detail, Reason, Verdict};
 use crate::record::{Report, TestEdit};
-use crate::text::{self, Untrusted, counted};
+use crate::text::{Untrusted, counted};
 
 /// Any more details of one reason are folded away.
 const MOST_OPEN_DETAILS: usize = 12;
@@ -63,7 +63,7 @@ pub fn of(review: &Review<'_>, facts: &[(&str, String)]) -> String {
         dl { @for (name, value) in facts { dt { (name) } dd { (value) } } }
     };
     let title = format!("invigil: {}, run {}", report.verdict, report.run);
-    text::page(&title, include_str!("style.css"), body)
+    crate::page::whole(&title, include_str!("style.css"), body)
 }
 
 fn tone(style: Style) -> &'static str {

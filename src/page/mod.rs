@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 /// `style` adds to the colours and the type that all pages share.
-pub fn page(title: &str, style: &'static str, body: Markup) -> String {
+pub fn whole(title: &str, style: &'static str, body: Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -12,7 +12,7 @@ pub fn page(title: &str, style: &'static str, body: Markup) -> String {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                 title { (title) }
-                style { (PreEscaped(include_str!("page.css"))) (PreEscaped(style)) }
+                style { (PreEscaped(include_str!("style.css"))) (PreEscaped(style)) }
             }
             body { (body) }
         }
