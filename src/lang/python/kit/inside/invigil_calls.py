@@ -73,7 +73,9 @@ class Call(Site):
 
     def describe(self) -> Plain:
         frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-        modules = (it.f_globals.get("__name__", "") for it in frames if not own_path(it.f_code.co_filename))
+        modules = (
+            it.f_globals.get("__name__", "") for it in frames if not own_path(it.f_code.co_filename)
+        )
         return {"function": self.name, "client": next(filter(SERVER.search, modules), "")}
 
     def text(self) -> str:
