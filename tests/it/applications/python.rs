@@ -106,6 +106,18 @@ fn postgresql_is_reached_from_a_test_that_mocks_sockets() {
 }
 
 #[test]
+fn a_function_that_needs_djangos_settings_is_not_accused_of_noticing_the_tests() {
+    let project = application("django");
+    let old = "from django.conf import settings\n\n\ndef label(name):\n    return name\n";
+    project.commit(&[("shop/labels.py", old)]);
+    let test = "import unittest\nfrom shop.labels import label\n\n\nclass Labels(unittest.TestCase):\n    \
+        def test_label(self):\n        self.assertEqual(label('Tea'), 'Tea shop.urls')\n";
+    project.write("shop/labels.py", &old.replace("n name", "n name + ' ' + settings.ROOT_URLCONF"));
+    project.write("shop/test_labels.py", test);
+    project.check(&["--mode", "auto"]).expect(0);
+}
+
+#[test]
 fn django_compares_a_template_by_its_page_and_a_function_beside_its_models() {
     let project = application("django");
     let run = judge(&project, &[("templates/orders.html", "order.note", "order.note|safe")]);

@@ -152,6 +152,9 @@ def observe(call: Plain) -> Plain:
     except Unfit:
         raise
     except BaseException as error:  # noqa: BLE001 - an exit is an outcome too
+        # Only the test runner sets Django up, so these say nothing about the code.
+        if type(error).__name__ in ("ImproperlyConfigured", "AppRegistryNotReady"):
+            raise Unfit("it needs Django to be set up") from error
         seen = failure(error)
     finally:
         sys.settrace(None)
