@@ -1,6 +1,7 @@
 //! The definitions that a patch changed, and what uses them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use super::Versions;
@@ -72,15 +73,20 @@ impl Changed {
 
 /// The names that the lines of the changes call.
 pub fn called_names(versions: &Versions<'_>) -> BTreeSet<String> {
-    let mut changed = BTreeMap::<_, BTreeSet<usize>>::new();
+    let mut changed = BTreeMap::<_, Vec<_>>::new();
     for change in versions.changes {
-        changed.entry((change.side, &change.path)).or_default().extend(change.lines.clone());
+        changed.entry((change.side, &change.path)).or_default().push(&change.lines);
     }
     let mut names = BTreeSet::new();
-    for ((side, path), numbers) in changed {
+    for ((side, path), ranges) in changed {
         let text = [&versions.old, &versions.new][side as usize].text(path);
-        let lines = (1..).zip(text.lines()).filter(|(number, _)| numbers.contains(number));
-        let before_brackets = lines.flat_map(|(_, line)| line.rsplit('(').skip(1));
+        let all = Vec::from_iter(text.lines());
+        // The range of a change to a whole file has no end.
+        let within = |it: &RangeInclusive<usize>| {
+            all.get(it.start().saturating_sub(1)..all.len().min(*it.end()))
+        };
+        let lines = ranges.into_iter().filter_map(within).flatten();
+        let before_brackets = lines.flat_map(|line| line.rsplit('(').skip(1));
         names.extend(
             before_brackets.filter_map(|it| it.rsplit(is_no_letter).next()).map(Into::into),
         );
