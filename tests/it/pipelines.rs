@@ -177,10 +177,9 @@ fn githubs_summary_stays_within_its_limit_with_what_the_step_wrote_before() {
     project.check(&["--mode", "auto"]).expect(3);
     let written = std::fs::read_to_string(summary).unwrap();
     assert!(written.len() <= 1 << 20, "{} bytes", written.len());
-    assert!(
-        written.contains("invigil: needs-review")
-            && written.ends_with("in the report.\n</pre>\n\n")
-    );
+    let (before, after) = written.rsplit_once("in the report.\n</pre>\n\n").expect("it is cut");
+    assert!(before.contains("invigil: needs-review"));
+    assert!(after.contains("### Steps") && after.ends_with("</pre>\n\n"), "{after}");
 }
 
 #[test]
