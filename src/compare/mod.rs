@@ -94,7 +94,8 @@ pub fn compare(versions: &Versions<'_>) -> Result<Compared> {
     };
     let data =
         Vec::from_iter(versions.files.iter().filter(is_data).filter_map(|it| data::change_of(it)));
-    let plans = harnesses().map(|harness| Plan::of(harness, versions, &data));
+    let called = definitions::called_names(versions);
+    let plans = harnesses().map(|harness| Plan::of(harness, versions, &data, &called));
     let mut plans = plans.collect::<Result<Vec<_>>>()?;
     let mut examined = Vec::from_iter(plans.iter().map(|_| account::Findings::new()));
     let applications = Applications::of(&plans);

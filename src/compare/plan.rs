@@ -22,6 +22,8 @@ const MOST_ADDED: usize = 20;
 
 pub struct Plan<'a> {
     pub versions: &'a Versions<'a>,
+    /// The names that the changed lines call.
+    pub called: &'a BTreeSet<String>,
     pub sources: SourceIndex<'a>,
     pub changes: Vec<Changed>,
     /// The changes, by their places in that list, whose targets there was no room for.
@@ -66,6 +68,7 @@ impl<'a> Plan<'a> {
         harness: &'static dyn Harness,
         versions: &'a Versions<'a>,
         data: &[DataChange],
+        called: &'a BTreeSet<String>,
     ) -> Result<Self> {
         let mut sources = SourceIndex::new(harness, versions)?;
         if !data.is_empty() {
@@ -82,6 +85,7 @@ impl<'a> Plan<'a> {
         let (units, whole, examples, test_literals) = Default::default();
         let mut plan = Self {
             versions,
+            called,
             sources,
             changes,
             over_the_limit,
@@ -92,8 +96,7 @@ impl<'a> Plan<'a> {
         };
         plan.divide(targets, added)?;
         if harness.inside().is_some() && !plan.changes.is_empty() {
-            let called = definitions::called_names(versions);
-            plan.sources.load_where(|_, text| definitions::defines_one_of(text, &called))?;
+            plan.sources.load_where(|_, text| definitions::defines_one_of(text, called))?;
         }
         Ok(plan)
     }

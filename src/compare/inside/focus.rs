@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value as Json;
 
 use crate::change::diff::{Change, Kind, Side};
-use crate::compare::definitions::{Cause, Changed, called_names, handle};
+use crate::compare::definitions::{Cause, Changed, handle};
 use crate::compare::harness::Entry;
 use crate::compare::plan::Plan;
 use crate::compare::probes::words;
@@ -160,9 +160,9 @@ impl Focus {
             self.areas.iter().flat_map(|it| &it.changes).chain(&self.elsewhere).copied(),
         );
         // A function that a changed line calls may treat some value apart.
-        let called = called_names(versions);
         let callees = plan.sources.old.values().flat_map(|survey| &survey.definitions);
-        let callees = callees.filter(|it| it.role != Role::Link && called.contains(handle(it)));
+        let callees =
+            callees.filter(|it| it.role != Role::Link && plan.called.contains(handle(it)));
         let callees = BTreeMap::from_iter(callees.map(|it| (handle(it), &it.code.literals)));
         for (side, view) in [(Side::Old, &versions.old), (Side::New, &versions.new)] {
             let mut wanted = BTreeMap::<PathBuf, BTreeMap<usize, bool>>::new();
