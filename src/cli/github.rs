@@ -132,14 +132,16 @@ mod tests {
         #![proptest_config(crate::text::seeded())]
         #[test]
         fn a_summary_fits_its_room_and_keeps_every_heading_that_it_can(
-            texts in prop::collection::vec("[a<&é\n]{1,300}", 1..5),
+            texts in prop::collection::vec("[a<&é\n]{0,300}", 1..5),
             room in 0..2000_usize,
         ) {
-            let sections: Vec<_> = texts.into_iter().map(|text| ("# a".to_owned(), text)).collect();
+            let heading = |text: &str| if text.is_empty() { "# a alone" } else { "# a" }.to_owned();
+            let sections: Vec<_> = texts.into_iter().map(|text| (heading(&text), text)).collect();
             let summary = summary(&sections, room);
             prop_assert!(summary.len() <= room);
             let headings = summary.matches("# a").count();
-            prop_assert_eq!(summary.matches('<').count(), 2 * headings);
+            let blocks = headings - summary.matches("# a alone").count();
+            prop_assert_eq!(summary.matches('<').count(), 2 * blocks);
             prop_assert!(room < 400 || headings == sections.len());
         }
     }
