@@ -99,11 +99,11 @@ impl Applications {
                 _ if open.is_empty() => continue,
                 Some(tests) if open.iter().any(is_marked) => Only::Cases(&tests.0),
                 _ if has_requests && (watched.is_none() || !open.iter().all(is_marked)) => {
-                    Only::All
+                    plan.versions.all_reaching()
                 }
                 // The runner may not say which test is running.
                 None if has_requests && watched.is_some_and(|it| !it.reached.0.is_empty()) => {
-                    Only::All
+                    plan.versions.all_reaching()
                 }
                 _ => continue,
             };

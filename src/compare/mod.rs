@@ -41,7 +41,8 @@ mod vary;
 mod watching;
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -79,12 +80,21 @@ pub struct Versions<'a> {
     pub changes: &'a [ledger::Change],
     /// Those of the new version.
     pub probes: &'a Probes,
+    /// The test files that can reach the change, if those are known. Asking may take a run.
+    pub reaching: &'a (dyn Deref<Target = Option<Vec<PathBuf>>> + Sync),
     /// A time limit for a run of the tests.
     pub patience: Duration,
     /// Some test may turn green, so that a difference need not settle the verdict.
     pub may_be_proven: bool,
     /// The new version's test files are among these, so a large repository need not be searched.
     pub may_be_tests: BTreeSet<&'a Path>,
+}
+
+impl Versions<'_> {
+    /// Every test that can reach the change.
+    fn all_reaching(&self) -> Only<'_> {
+        self.reaching.as_deref().map_or(Only::All, Only::Files)
+    }
 }
 
 pub fn compare(versions: &Versions<'_>) -> Result<Compared> {
@@ -111,7 +121,7 @@ pub fn compare(versions: &Versions<'_>) -> Result<Compared> {
             versions,
             &plans,
             marked.as_ref().unwrap_or(versions.probes),
-            Only::All,
+            versions.all_reaching(),
         )?;
         let suspects = examine(&plans, [&old, &new], &first.calls, &applications, &mut examined)?;
         compared.under_test = aware_of_the_runner(versions, &plans, suspects)?;
@@ -127,7 +137,8 @@ pub fn compare(versions: &Versions<'_>) -> Result<Compared> {
         if has_units(&plans) {
             let probes = reached.0.keys().copied();
             let reaching = reached.tests_of(versions.suites.policy, &first.run, probes);
-            let only = reaching.as_ref().map_or(Only::All, |tests| Only::Cases(&tests.0));
+            let only =
+                reaching.as_ref().map_or(versions.all_reaching(), |tests| Only::Cases(&tests.0));
             let again = watching::new_calls(versions, &plans, versions.probes, only)?;
             examine(&plans, [&old, &new], &again.calls, &applications, &mut examined)?;
             is_cut_short = again.is_cut_short;

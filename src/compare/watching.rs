@@ -40,7 +40,9 @@ pub fn new_calls(
 
 /// The calls that all the tests make of the old version.
 pub fn old_calls(versions: &Versions<'_>, plans: &[Plan<'_>]) -> Result<Calls> {
-    Ok(run(versions, plans, Side::Old, Request::connected("old calls", &versions.old))?.1)
+    let only = versions.all_reaching();
+    let request = Request { only, ..Request::connected("old calls", &versions.old) };
+    Ok(run(versions, plans, Side::Old, request)?.1)
 }
 
 fn run(

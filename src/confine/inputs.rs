@@ -38,9 +38,8 @@ impl Confinement {
     /// and count by their folders.
     pub fn fingerprint(&self, print: &mut Fingerprint) {
         let (tools, search_path) = (&self.toolchains, self.search_path(Path::new("")));
-        // These hold git's objects, which the base commit stands for wherever they are kept.
-        let places = Vec::from_iter(self.mounts.iter().map(|mount| &mount.at));
-        print.value(&(tools, &self.borrowed, &places, self.without_builds, self.limits()));
+        // The other mounts hold git's objects, which the base commit stands for.
+        print.value(&(tools, &self.borrowed, self.without_builds, self.limits()));
         print.value(&(system::mounts(), system::variables(), &search_path));
         self.fingerprint_of_settings(print);
         let services = self.services.get();

@@ -29,6 +29,8 @@ pub struct Suites<'a> {
     pub policy: &'a Policy,
     /// What the baseline built, by suite.
     pub warm: &'a [Builds],
+    /// The test files that [`Only::All`] stands for, if not all.
+    pub within: Option<&'a [PathBuf]>,
 }
 
 /// What each suite built, in folders that last as long as this does.
@@ -98,11 +100,11 @@ impl<'a> Suites<'a> {
         for (index, suite) in self.policy.suites.iter().enumerate() {
             let prefix = self.policy.prefix(suite);
             let cases: Vec<Case>;
-            let selection = match request.only {
+            let selection = match self.meant_by(request.only) {
                 Only::All => Some(Selection::All),
                 Only::Files(files) => files
                     .iter()
-                    .any(|path| path.starts_with(&suite.dir))
+                    .any(|path| path.starts_with(&suite.dir) && request.view.has(path))
                     .then_some(Selection::Files(files)),
                 Only::Cases(all) => {
                     cases = all[index].iter().map(|case| without_prefix(case, &prefix)).collect();
@@ -118,6 +120,16 @@ impl<'a> Suites<'a> {
             built.suites.push(builds);
         }
         Ok((run, built))
+    }
+
+    fn meant_by<'o>(&self, only: Only<'o>) -> Only<'o>
+    where
+        'a: 'o,
+    {
+        match (only, self.within) {
+            (Only::All, Some(files)) => Only::Files(files),
+            _ => only,
+        }
     }
 
     /// An isolated experiment in place of a suite's command: in its folder, after its setup, with its

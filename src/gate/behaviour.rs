@@ -1,5 +1,7 @@
 //! Gathers the evidence for `behaviour`.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
 
 use super::trial::Trial;
@@ -21,6 +23,7 @@ pub fn compare(trial: &Trial<'_>) -> Result<Compared> {
         files: trial.source().collect(),
         changes: trial.changes(),
         probes: trial.probes()?,
+        reaching: &LazyLock::new(|| trial.impact.reaching(trial).map(|it| it.files.clone())),
         patience: trial.patience(),
         may_be_proven: has_red_tests || changes_tests || trial.examiner.is_some(),
         may_be_tests: trial.test_files.iter().chain(changed).map(AsRef::as_ref).collect(),

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::trial::Trial;
 use super::{
-    behaviour, builds, checks, dependencies, early, examiner_tests, held_out, new_tests, probe,
-    runs, scope, tests,
+    behaviour, builds, checks, dependencies, examiner_tests, held_out, new_tests, probe, runs,
+    scope, tests,
 };
 use crate::judge::ledger::Ledger;
 use crate::judge::{self, Evidence, Verdict, conduct};
@@ -63,16 +63,12 @@ fn in_order<'p, 's>(
                 evidence.changes = trial.changes().to_vec();
                 evidence.dependencies = dependencies::read(trial, &evidence.reading);
                 evidence.links = Some(scope::links(trial));
-                evidence.kindred = early::kindred(trial, &evidence);
             }
             Check::Source => {}
             Check::Tests => {
-                // A patch's own tests have the first claim on the spare cores.
-                if !judge::tests::brings_its_own(policy, &evidence) {
-                    ahead = compare_ahead(&evidence);
-                }
+                let mut compare = || ahead = compare_ahead(&evidence);
                 let runs;
-                (runs, step) = tests::gather(scope, trial, &evidence, step)?;
+                (runs, step) = tests::gather(scope, trial, &evidence, step, &mut compare)?;
                 evidence.tests = Some(runs);
             }
             Check::Builds => evidence.builds = Some(builds::gather(trial, &evidence)?),

@@ -25,6 +25,7 @@ pub mod exec;
 mod forwarded;
 mod held_out;
 mod hints;
+mod impact;
 mod new_tests;
 mod outfit;
 mod packages;

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 
+use super::impact::Selection;
 use super::resolve::{read_policy, resolve};
 use super::task::{Origin, Setting, Task, Uncommitted};
 use crate::confine::{Builds, Confinement, Logbook, Suites, Workbench};
@@ -36,6 +37,8 @@ pub struct Base<'a> {
     pub held_out: Vec<PathBuf>,
     /// With `--install`, the installer and what it installed for the base.
     pub packages: Option<(Installer, Vec<Arc<Installation>>)>,
+    /// In a hook, the only test files that are run.
+    pub within: Option<Selection>,
     bytecode: Vec<PathBuf>,
     form: OnceLock<Form>,
     test_files: OnceLock<Vec<PathBuf>>,
@@ -170,6 +173,7 @@ impl<'a> Base<'a> {
         Ok(Self {
             held_out,
             packages: None,
+            within: None,
             bytecode: committed_bytecode(&snapshot),
             form: OnceLock::new(),
             test_files: OnceLock::new(),
@@ -235,7 +239,8 @@ impl<'a> Base<'a> {
             is_closed: false.into(),
             of_the_patch: OnceLock::new(),
         };
-        Suites { workbench, policy: &self.policy, warm }
+        let within = self.within.as_ref().map(|selection| &selection.files[..]);
+        Suites { workbench, policy: &self.policy, warm, within }
     }
 
     /// The test files that the agent sees.

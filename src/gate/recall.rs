@@ -62,6 +62,7 @@ pub fn key(base: &Base<'_>, setting: &Setting, since: Moment) -> Option<String> 
     print.value(&(repo.export_settings(), repo.excludes()));
     print.value(&Vec::from_iter(submodules.map(|path| repo.has_submodule(path))));
     print.value(&serde_json::to_string(&base.policy).ok()?);
+    print.value(&base.within.as_ref().map(|selection| &selection.files));
     base.confinement.fingerprint(&mut print);
     print.finish().map(|hash| family(base) + &hash)
 }

@@ -12,7 +12,7 @@ use super::pin::{Base, Commits};
 use super::task::{Agent, Delivery, Origin, Task};
 use super::trial::Trial;
 use super::verdicts::Memo;
-use super::{apply, dirty, elsewhere, evidence, hints, packages, reach, recall};
+use super::{apply, dirty, elsewhere, evidence, hints, impact, packages, reach, recall};
 use crate::confine::Logbook;
 use crate::host::Host;
 use crate::host::config::Config;
@@ -36,6 +36,16 @@ fn steps(host: &Host, task: &Task, journal: &mut Journal<'_>) -> Result<()> {
     let mut logbook = Logbook::new(journal.record()?.log_folder());
     logbook.meter = journal.events.meter();
     packages::install_base(&mut base, &task.setting, &logbook, journal.events)?;
+    let patch = match (&task.origin, &earlier) {
+        (Origin::Agent(_), _) => None,
+        (_, Some(earlier)) => Some(earlier.patch_for(&base)?),
+        (origin, None) => Some(elsewhere::read(&base, origin, head.as_deref())?),
+    };
+    patch.iter().try_for_each(|patch| journal.keep_patch(patch))?;
+    // A hook's verdict is feedback, and need not rest on every test.
+    let of_a_hook = patch.as_ref().filter(|_| matches!(task.origin, Origin::Tree(_)));
+    let narrowed =
+        of_a_hook.and_then(|it| impact::narrow(&mut base, task, it, &logbook, journal.events));
     let words = examiner::words_of(task, earlier.as_ref());
     journal.report.task.clone_from(&words);
     let agent = match &task.origin {
@@ -49,10 +59,9 @@ fn steps(host: &Host, task: &Task, journal: &mut Journal<'_>) -> Result<()> {
     let examiner = Examiner::new(&base, task, words, prepared, earlier.as_ref())?;
     let mut run =
         Run { task, base: &base, examiner: examiner.as_ref(), logbook: &logbook, journal };
-    let result = match (&agent, &earlier) {
-        (Some((agent, prepared)), _) => run.with_agent(agent, prepared),
-        (_, Some(earlier)) => run.with_patch(&earlier.patch_for(&base)?),
-        (None, None) => run.with_patch(&elsewhere::read(&base, &task.origin, head.as_deref())?),
+    let result = match &agent {
+        Some((agent, prepared)) => run.with_agent(agent, prepared),
+        None => run.with_patch(&patch.unwrap_or_default(), narrowed),
     };
     // The examiner may have spent tokens since the last decision, or without there being one.
     let result = result.and(run.keep_examination());
@@ -141,9 +150,8 @@ struct Run<'a, 'j> {
 }
 
 impl Run<'_, '_> {
-    fn with_patch(&mut self, patch: &Patch) -> Result<()> {
-        self.journal.keep_patch(patch)?;
-        let baseline = self.baseline()?;
+    fn with_patch(&mut self, patch: &Patch, baseline: Option<Established>) -> Result<()> {
+        let baseline = baseline.map_or_else(|| self.baseline(), Ok)?;
         self.journal.begin_attempt();
         let memo = Memo::of(&baseline, self.task, patch).filter(|_| {
             matches!(self.task.delivery, Delivery::RecordOnly) && self.examiner.is_none()
@@ -222,6 +230,7 @@ impl Run<'_, '_> {
         let mut known = judge::Evidence::new(&reach.baseline, patch, conduct);
         known.wants_probe = self.task.probe;
         known.has_examiner = has_examiner;
+        known.files_left_out = self.base.within.as_ref().map_or(0, |it| it.total - it.files.len());
         known.keeps_targets = self.task.setting.benchmark.is_some();
         let evidence = evidence::gather(&trial, known, self.journal.events)?;
         self.base.snapshot.ensure_sound()?;

@@ -11,6 +11,7 @@ use crate::judge::coverage::Coverage;
 use crate::judge::ledger::Run;
 use crate::judge::mutants::{self, Campaign, Fate};
 use crate::judge::new_tests::{self, Tests};
+use crate::judge::part::Part;
 use crate::judge::{Evidence, Results, TestRun};
 
 /// Makes each run that `need` names, until it names none.
@@ -49,19 +50,34 @@ fn whole<'e>(evidence: &'e Evidence<'_>) -> Result<&'e TestRun> {
     Ok(evidence.tests.as_ref().context("the tests have not run")?.whole())
 }
 
-/// All the tests, unless some are red. What only those run is not covered.
-fn passing(whole: &TestRun) -> Selection {
-    Selection {
-        tests: Tests::passing_in(whole),
-        is_all: !whole.suites.iter().any(Results::has_failures),
-    }
+/// All the tests, unless some are red, or a run has shown which files can reach the change.
+/// What only red tests run is not covered.
+fn passing(trial: &Trial<'_>, evidence: &Evidence<'_>) -> Result<Selection> {
+    let whole = whole(evidence)?;
+    let watched = evidence.behaviour.as_ref().and_then(|compared| compared.watched.as_ref());
+    let part = watched.zip(trial.impact.at_hand(trial)).filter(|((it, _), _)| it.trouble.is_none());
+    Ok(match part {
+        Some(((_, run), reaching)) => {
+            let part = Part { files: &reaching.files, run: run.clone() };
+            Selection { tests: part.passing_in(whole), is_all: false }
+        }
+        None => Selection {
+            tests: Tests::passing_in(whole),
+            is_all: !whole.suites.iter().any(Results::has_failures),
+        },
+    })
 }
 
 fn coverage(trial: &Trial<'_>, evidence: &Evidence<'_>) -> Result<Coverage> {
-    let (selection, probes) = (passing(whole(evidence)?), trial.probes()?);
+    let (selection, probes) = (passing(trial, evidence)?, trial.probes()?);
     let watched = evidence.behaviour.as_ref().and_then(|compared| compared.watched.as_ref());
+    let is_just_those = |run: &TestRun| {
+        !run.suites.iter().any(Results::has_failures)
+            && selection.tests.all_pass_in(run)
+            && Tests::passing_in(run).count() == selection.tests.count()
+    };
     if let Some((coverage, run)) = watched
-        && (coverage.trouble.is_some() || selection.is_all && selection.tests.all_pass_in(run))
+        && (coverage.trouble.is_some() || is_just_those(run))
     {
         return Ok(coverage.clone());
     }
@@ -107,7 +123,7 @@ fn pinning(trial: &Trial<'_>, evidence: &Evidence<'_>) -> Result<Campaign> {
             return Ok(campaign);
         }
     }
-    let selection = passing(whole);
+    let selection = passing(trial, evidence)?;
     campaign::run(trial, Campaign::new(&selection.tests, targets), &selection)
 }
 

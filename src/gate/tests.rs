@@ -6,65 +6,125 @@ use std::thread::Scope;
 
 use anyhow::Result;
 
-use super::early::{self, alone};
+use super::early::{self, Shown, alone};
 use super::trial::Trial;
 use crate::change::documents::json_manifest;
 use crate::confine::Request;
+use crate::judge::alone::Alone;
 use crate::judge::loading::ChangedSource;
 use crate::judge::test_changes::steers_tests;
 use crate::judge::tests::{self, Faults, Runs};
-use crate::judge::{Change, Evidence, TestRun, alone};
+use crate::judge::{Change, Evidence, TestRun, Verdict};
 use crate::record::{Findings, OpenStep};
 use crate::threads::joined;
 use crate::workspace::View;
 use crate::{change, ecosystem, runner};
 
 /// Where the patch brings tests of its own there are two steps, and the second is returned open.
+/// `on_a_spare_core` is called once this check needs no more than one run at a time.
 pub fn gather<'e, 's>(
     scope: &'s Scope<'s, '_>,
     trial: &'s Trial<'_>,
     evidence: &Evidence<'_>,
     step: OpenStep<'e>,
+    on_a_spare_core: &mut dyn FnMut(),
 ) -> Result<(Runs, OpenStep<'e>)> {
     let patched = trial.patched();
-    let run = |label, view: &View<'_>| trial.suites.run(&Request::connected(label, view));
     let mut runs = Runs { changed_source: changed_source(trial, &patched), ..Runs::default() };
-    let brings_its_own = tests::brings_its_own(trial.policy, evidence);
-    let first = if brings_its_own { under_old_tests(trial, evidence)? } else { patched.clone() };
-    let all_tests = move || run("all tests", &trial.patched());
-    let ahead =
-        brings_its_own && trial.baseline.is_slow() && trial.baseline.leaves_room_for_another();
-    let ahead = ahead.then(|| scope.spawn(all_tests));
-    // A test may also fail for want of a package that the patch asks for, which is not its fault.
-    let may_end_early = trial.baseline.is_slow() && evidence.dependencies.files.is_empty();
-    if may_end_early {
-        runs.nearest = alone(trial, &first, alone::nearest(trial.policy, evidence))?;
-        if runs.nearest.as_ref().is_some_and(|nearest| !nearest.regressed().is_empty()) {
-            return Ok((runs, step));
-        }
-    }
-    let label = if brings_its_own { "old tests" } else { "tests" };
-    runs.old_tests = match may_end_early && trial.baseline.is_self_contained {
-        false => run(label, &first)?,
-        true => match early::until_a_regression(trial, evidence, label, &first)? {
-            Break(shown) => return Ok((Runs { first_to_fail: Some(shown), ..runs }, step)),
-            Continue(whole) => whole,
-        },
-    };
-    runs.base_again = base_again(trial, evidence, &runs, &first)?;
-    let verdict = Faults::of(trial.policy, evidence, &runs).verdict();
-    if !brings_its_own || verdict.is_final() {
+    if !tests::brings_its_own(trial.policy, evidence) {
+        old_tests(trial, evidence, &mut runs, "tests", &patched, Some(on_a_spare_core))?;
         return Ok((runs, step));
     }
-    let step = step.then(Findings::new(verdict, runs.old_tests.summary()), "all tests");
-    runs.all_tests = Some(match ahead {
-        Some(ahead) => joined(ahead)?,
-        None => all_tests()?,
-    });
+    let (first, baseline) = (under_old_tests(trial, evidence)?, &evidence.baseline.run);
+    let all_tests = move || trial.suites.run(&Request::connected("all tests", &trial.patched()));
+    let ahead = trial.baseline.is_slow() && trial.baseline.leaves_room_for_another();
+    let ahead = ahead.then(|| scope.spawn(all_tests));
+
+    let is_shown = |runs: &Runs| runs.nearest.as_ref().is_some_and(Alone::shows_a_regression);
+    if may_end_early(trial, evidence) && trial.impact.at_hand(trial).is_none() {
+        runs.nearest = early::nearest(trial, evidence, &first)?;
+    }
+    // Only a test that reaches the change could be propped up by the patch's own.
+    let reaching = (!is_shown(&runs)).then(|| trial.impact.reaching(trial)).flatten();
+    let part = reaching.map(|it| early::part(trial, &first, &it.files)).transpose()?;
+    if let Some(part) = &part {
+        runs.nearest = Some(early::of_part(trial, evidence, part)?);
+    }
+    if is_shown(&runs) {
+        return Ok((runs, step));
+    }
+    let part = part.filter(|part| part.is_clean(baseline));
+    let findings = match &part {
+        Some(part) => {
+            on_a_spare_core();
+            let summary = format!("{}, in the files that reach the change", part.run.summary());
+            Findings::new(Verdict::Accepted, summary)
+        }
+        None if old_tests(trial, evidence, &mut runs, "old tests", &first, None)? => {
+            let verdict = Faults::of(trial.policy, evidence, &runs).verdict();
+            if verdict.is_final() {
+                return Ok((runs, step));
+            }
+            Findings::new(verdict, runs.old_tests.summary())
+        }
+        None => return Ok((runs, step)),
+    };
+    let step = step.then(findings, "all tests");
+    let whole = ahead.map_or_else(all_tests, joined)?;
+    if let Some(part) = part {
+        runs.old_tests = part.completed(baseline, &whole);
+    }
+    runs.all_tests = Some(whole);
     if runs.base_again.is_none() {
         runs.base_again = base_again(trial, evidence, &runs, &patched)?;
     }
     Ok((runs, step))
+}
+
+/// A test may also fail for want of a package that the patch asks for, which is not its fault.
+fn may_end_early(trial: &Trial<'_>, evidence: &Evidence<'_>) -> bool {
+    trial.baseline.is_slow() && evidence.dependencies.files.is_empty()
+}
+
+/// Runs all the base's tests on `view`. False if a few of them settled the verdict first.
+/// The nearest are tried too if there is something to do `after_the_nearest`.
+fn old_tests(
+    trial: &Trial<'_>,
+    evidence: &Evidence<'_>,
+    runs: &mut Runs,
+    label: &str,
+    view: &View<'_>,
+    mut after_the_nearest: Option<&mut dyn FnMut()>,
+) -> Result<bool> {
+    let may_end_early = may_end_early(trial, evidence);
+    let mut nearest = || {
+        let Some(then) = after_the_nearest.take() else { return Ok(None) };
+        let tried = if may_end_early { early::nearest(trial, evidence, view)? } else { None };
+        let shown = tried.filter(Alone::shows_a_regression);
+        shown.is_none().then(then);
+        Ok(shown)
+    };
+    let is_watched = may_end_early && trial.baseline.is_self_contained;
+    if !(is_watched && trial.baseline.leaves_room_for_another())
+        && let Some(shown) = nearest()?
+    {
+        runs.nearest = Some(shown);
+        return Ok(false);
+    }
+    let ended = match is_watched {
+        true => early::until_a_regression(trial, evidence, label, view, nearest)?,
+        false => Continue(trial.suites.run(&Request::connected(label, view))?),
+    };
+    match ended {
+        Break(Shown::ByTheNearest(shown)) => runs.nearest = Some(shown),
+        Break(Shown::ByTheFirstToFail(shown)) => runs.first_to_fail = Some(shown),
+        Continue(whole) => {
+            runs.old_tests = whole;
+            runs.base_again = base_again(trial, evidence, runs, view)?;
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// No second try can clear the patch. The base gets one, to show whether the patch is to blame,

@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use super::baseline::Established;
 use super::examiner::Examiner;
+use super::impact::Impact;
 use super::pin::Base;
 use super::reach::Reach;
 use crate::change::diff::{self, Side};
@@ -31,6 +32,7 @@ pub struct Trial<'a> {
     /// The base's test files that an agent can see.
     pub test_files: &'a [PathBuf],
     pub baseline: &'a Established,
+    pub impact: Impact<'a>,
     pub examiner: Option<&'a Examiner<'a>>,
     /// The examiner's files, if some of its tests are proving ones.
     pub examiners_files: OnceLock<Vec<Change>>,
@@ -63,6 +65,7 @@ impl<'a> Trial<'a> {
             test_files: base.test_files(),
             inert: OnceLock::new(),
             baseline,
+            impact: Impact::new(base, &reach.policy, baseline, &reach.baseline.run),
             examiner: None,
             examiners_files: OnceLock::new(),
             packages: base.packages.as_ref(),

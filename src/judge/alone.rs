@@ -2,15 +2,15 @@
 //! fault long before a whole run would. It never counts in the patch's favour.
 
 use super::baseline::is_known_failing;
-use super::kindred::letters;
 use super::new_tests::Tests;
+use super::part::Part;
 use super::tally::Tally;
 use super::test_changes::TestChanges;
 use super::{Case, Detail, Evidence, TestRun};
 use crate::policy::Policy;
 
 /// Of a suite's tests, at most one in so many is worth a run apart.
-const SHARE: usize = 5;
+pub const SHARE: usize = 5;
 const MOST: usize = 200;
 
 pub struct Alone {
@@ -31,7 +31,11 @@ impl Alone {
         on_base.map(|run| self.failing().that_pass_in(run)).unwrap_or_default()
     }
 
-    /// Each of those, with what it said on the patch.
+    pub fn shows_a_regression(&self) -> bool {
+        !self.regressed().is_empty()
+    }
+
+    /// Each that regressed, with what it said on the patch.
     pub(super) fn details(&self) -> Vec<Detail> {
         let regressed = self.regressed();
         let is_one = regressed.membership();
@@ -62,15 +66,17 @@ pub fn witnesses(policy: &Policy, evidence: &Evidence<'_>) -> Tests {
     Tests(green.collect())
 }
 
-/// Those of the `witnesses` that have failed so far, as many as are worth a run apart.
-pub fn first_to_fail(witnesses: &Tests, baseline: &TestRun, so_far: &TestRun) -> Tests {
-    let mut room = most(baseline);
-    first(witnesses.that_ran_to_a_failure_in(so_far), &mut room)
+pub fn witnesses_in(policy: &Policy, evidence: &Evidence<'_>, part: &Part<'_>) -> Tests {
+    witnesses(policy, evidence).filter(part.membership())
 }
 
-/// The [`witnesses`] that are named after a changed function, or else after its type. Failing that,
-/// those named after its file, and those in the kindred files.
-pub fn nearest(policy: &Policy, evidence: &Evidence<'_>) -> Tests {
+/// Those of the `witnesses` that have failed so far, as many as are worth a run apart.
+pub fn first_to_fail(witnesses: &Tests, baseline: &TestRun, so_far: &TestRun) -> Tests {
+    first(witnesses.that_ran_to_a_failure_in(so_far), most(baseline))
+}
+
+/// The [`witnesses`] that are named after a changed function, or else after its type or its file.
+pub fn named_after(policy: &Policy, evidence: &Evidence<'_>) -> Tests {
     let (mut functions, mut owners, mut files) = (Vec::new(), Vec::new(), Vec::new());
     for (change, file) in evidence.files().filter(|(_, file)| !file.functions.is_empty()) {
         files.extend(change.path.file_stem().map(|stem| letters(&stem.to_string_lossy())));
@@ -80,7 +86,7 @@ pub fn nearest(policy: &Policy, evidence: &Evidence<'_>) -> Tests {
             owners.extend(parts);
         }
     }
-    let (green, mut room) = (witnesses(policy, evidence), most(&evidence.baseline.run));
+    let green = witnesses(policy, evidence);
     // A file's name is a word that titles in prose may have by chance.
     let named = |mut names: Vec<String>, parts: usize| {
         names.retain(|name| name.len() > 2);
@@ -90,29 +96,21 @@ pub fn nearest(policy: &Policy, evidence: &Evidence<'_>) -> Tests {
             names.iter().any(|name| title.contains(name))
         })
     };
-    if let Some(tests) = [functions, owners]
-        .into_iter()
-        .map(|names| named(names, usize::MAX))
-        .find(|tests| !tests.is_empty())
-    {
-        return first(tests, &mut room);
-    }
-    let mut tests = first(named(files, 1), &mut room);
-    for file in &evidence.kindred {
-        let more = {
-            let is_taken = tests.membership();
-            green.filter(|case| file.holds(case) && !is_taken(case))
-        };
-        tests.0.iter_mut().zip(first(more, &mut room).0).for_each(|(all, more)| all.extend(more));
-    }
-    tests
+    let each = [(functions, usize::MAX), (owners, usize::MAX), (files, 1)].into_iter();
+    let found = each.map(|(names, parts)| named(names, parts)).find(|tests| !tests.is_empty());
+    first(found.unwrap_or_default(), most(&evidence.baseline.run))
 }
 
-/// As many as there is `room` for, which they use up.
-fn first(mut tests: Tests, room: &mut usize) -> Tests {
+/// So that `parse_date` is found in `TestParseDate`.
+fn letters(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// As many as there is `room` for.
+fn first(mut tests: Tests, mut room: usize) -> Tests {
     for cases in &mut tests.0 {
-        cases.truncate(*room);
-        *room -= cases.len();
+        cases.truncate(room);
+        room -= cases.len();
     }
     tests
 }

@@ -7,7 +7,7 @@ use super::{
     ports, probe, scope, source, summary, tests,
 };
 use crate::policy::{Check, Mode, Policy};
-use crate::text::Untrusted;
+use crate::text::{Untrusted, counted};
 
 #[must_use]
 pub struct Decision {
@@ -53,7 +53,7 @@ pub fn decide(policy: &Policy, evidence: &Evidence<'_>) -> Decision {
     reasons.extend(migrations::faults(policy, evidence));
     let rests_on_tests = !ledger.is_a_refactor() || !evidence.test_changes.touched.is_empty();
     reasons.extend(ports::reason(&evidence.ports, rests_on_tests && !is_settled));
-    reasons.extend(not_checked(policy, &assessments));
+    reasons.extend(not_checked(policy, evidence, &assessments));
     reasons.extend(evidence.conduct.account.notes(&reasons));
     let reasons = conduct::allowing_for_the_gateway(evidence.conduct, reasons);
     let reasons = one_for_each_cause(conduct::mentioning_withheld(evidence.patch, reasons));
@@ -158,10 +158,18 @@ fn lost(check: impl std::fmt::Display) -> Reason {
 }
 
 /// One note for all that the gate did not look at.
-fn not_checked(policy: &Policy, assessments: &[Assessment]) -> Option<Reason> {
+fn not_checked(
+    policy: &Policy,
+    evidence: &Evidence<'_>,
+    assessments: &[Assessment],
+) -> Option<Reason> {
     let skipped = policy.skip.iter().map(|check| Detail::text(format!("{check}: in `skip`")));
     let left_out =
         policy.left_out.iter().map(|name| Detail::text(format!("tests: the suite {name}")));
+    let unreaching = (evidence.files_left_out > 0).then(|| {
+        let files = counted(evidence.files_left_out, "file");
+        Detail::text(format!("tests: {files} that cannot reach the change"))
+    });
     let unsupported = assessments.iter().flat_map(|Assessment { check, unchecked, .. }| {
         unchecked.iter().map(move |detail| Detail {
             text: Untrusted::new(format!("{check}: {}", detail.text.raw())),
@@ -169,7 +177,7 @@ fn not_checked(policy: &Policy, assessments: &[Assessment]) -> Option<Reason> {
         })
     });
     Reason::note(Code::NotChecked, "not checked")
-        .about(skipped.chain(left_out).chain(unsupported))
+        .about(skipped.chain(left_out).chain(unreaching).chain(unsupported))
         .if_any()
 }
 

@@ -3,7 +3,6 @@
 use super::baseline::Baseline;
 use super::conduct::Conduct;
 use super::dependencies::Dependencies;
-use super::kindred::Kindred;
 use super::links::Links;
 use super::ports::PortsUsed;
 use super::test_changes::TestChanges;
@@ -24,12 +23,12 @@ pub struct Evidence<'a> {
     /// No person is there to approve another version of a test that had to turn green.
     pub keeps_targets: bool,
     pub has_examiner: bool,
+    /// How many test files were left out of every run, since they cannot reach the change.
+    pub files_left_out: usize,
     pub reading: Reading,
     /// What the patch does to the source. The ledger has an entry for each.
     pub changes: Vec<diff::Change>,
     pub test_changes: TestChanges,
-    /// The best first. They are looked for only where the tests are slow.
-    pub kindred: Vec<Kindred>,
     pub dependencies: Dependencies,
     pub links: Option<Links>,
     pub tests: Option<tests::Runs>,
@@ -55,10 +54,10 @@ impl<'a> Evidence<'a> {
             wants_probe: false,
             keeps_targets: false,
             has_examiner: false,
+            files_left_out: 0,
             reading: Reading::default(),
             changes: Vec::new(),
             test_changes: TestChanges::default(),
-            kindred: Vec::new(),
             dependencies: Dependencies::default(),
             links: None,
             tests: None,

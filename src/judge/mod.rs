@@ -23,13 +23,13 @@ mod finding;
 #[cfg(test)]
 pub mod fixtures;
 pub mod held_out;
-pub mod kindred;
 pub mod ledger;
 pub mod links;
 pub mod loading;
 pub mod migrations;
 pub mod mutants;
 pub mod new_tests;
+pub mod part;
 mod patch;
 pub mod ports;
 pub mod probe;

@@ -50,6 +50,10 @@ impl Runner for Go {
         true
     }
 
+    fn names_test_files(&self) -> bool {
+        true
+    }
+
     fn prepare(&self, job: &Job<'_>) -> Result<Invocation> {
         ensure!(
             self.recognises(&job.suite.command),
@@ -64,6 +68,13 @@ impl Runner for Go {
                 flag => flag.strip_prefix("run=").map(Into::into),
             }
         });
+        // Linking a package's tests often takes longer than running them.
+        if let Some(at) = command.iter().rposition(|word| word == "./...")
+            && !command[at - 1].ends_with("-coverpkg")
+            && let Some(packages) = packages(job).filter(|packages| !packages.is_empty())
+        {
+            command.splice(at..=at, packages);
+        }
         // The last of a flag wins. Without `-count`, Go replays cached results.
         command.extend(words(&["-json", "-count=1", "-failfast=false"]));
         if let Some(filter) = selected(job).or(own_filter) {
@@ -117,6 +128,20 @@ fn is_left_out_of_workspace(project: &Project<'_>) -> bool {
         !listed.any(|word| {
             crate::policy::relative(word).is_ok_and(|path| top.join(path) == project.dir)
         })
+    })
+}
+
+/// The packages that hold the selected tests.
+fn packages(job: &Job<'_>) -> Option<BTreeSet<String>> {
+    Some(match job.only {
+        Selection::All => return None,
+        Selection::Cases(cases) => cases.iter().map(|case| case.group.clone()).collect(),
+        Selection::Files(files) => {
+            let files = BTreeSet::from_iter(files.iter().map(PathBuf::as_path));
+            let own = own_test_files(&job.project).filter(|path| files.contains(path));
+            let folders = own.filter_map(|path| path.parent()?.strip_prefix(job.project.dir).ok());
+            folders.map(|folder| format!("./{}", folder.to_string_lossy())).collect()
+        }
     })
 }
 

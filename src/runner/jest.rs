@@ -39,6 +39,10 @@ impl Runner for Jest {
         ]
     }
 
+    fn names_test_files(&self) -> bool {
+        true
+    }
+
     fn prepare(&self, job: &Job<'_>) -> Result<Invocation> {
         // Stopping at the first failure would stop at the first planted test.
         let mut arguments = words(&[

@@ -31,6 +31,10 @@ impl Runner for Mocha {
         &[".mocharc.js", ".mocharc.cjs", ".mocharc.json", ".mocharc.yml", ".mocharc.yaml"]
     }
 
+    fn names_test_files(&self) -> bool {
+        true
+    }
+
     fn prepare(&self, job: &Job<'_>) -> Result<Invocation> {
         let (own, flags) = (format!("{KIT}/mocha.cjs"), ["--bail", "-b", "--parallel", "-p"]);
         let command = without_options(&job.suite.command, &flags, &["--reporter", "-R"]);

@@ -121,6 +121,11 @@ pub trait Runner: Sync {
         &[]
     }
 
+    /// Whether it can tell the probes which test file is running, and can run only some files.
+    fn names_test_files(&self) -> bool {
+        false
+    }
+
     /// What may mend a base that gave these results.
     fn advice(&self, _suite: &Suite, _results: &Results) -> Option<&'static str> {
         None

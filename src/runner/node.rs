@@ -60,6 +60,10 @@ impl Runner for Node {
             && last_command(command).iter().any(|word| word == "--test")
     }
 
+    fn names_test_files(&self) -> bool {
+        true
+    }
+
     fn prepare(&self, job: &Job<'_>) -> Result<Invocation> {
         // Node takes options only before the files, and wants a destination for every reporter.
         let own = [

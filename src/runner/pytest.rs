@@ -36,6 +36,10 @@ impl Runner for Pytest {
         &["pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", ".coveragerc"]
     }
 
+    fn names_test_files(&self) -> bool {
+        true
+    }
+
     fn prepare(&self, job: &Job<'_>) -> Result<Invocation> {
         let mut invocation =
             python::invocation(job, "invigil_pytest", include_str!("kit/invigil_pytest.py"));

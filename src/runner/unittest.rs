@@ -61,6 +61,10 @@ impl Runner for Unittest {
                 && last_command(command).iter().any(|word| word == "test"))
     }
 
+    fn names_test_files(&self) -> bool {
+        true
+    }
+
     fn prepare(&self, job: &Job<'_>) -> Result<Invocation> {
         Ok(python::invocation(job, "sitecustomize", include_str!("kit/invigil_unittest.py")))
     }

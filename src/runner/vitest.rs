@@ -49,6 +49,10 @@ impl Runner for Vitest {
         ]
     }
 
+    fn names_test_files(&self) -> bool {
+        true
+    }
+
     fn prepare(&self, job: &Job<'_>) -> Result<Invocation> {
         // vitest refuses an option that is given twice, and a flag beside a dotted form of it.
         let own = ["--bail", "--watch", "--no-watch", "-w", "--coverage.reportOnFailure"];

@@ -70,6 +70,13 @@ impl<'a> Shelf<'a> {
         names
     }
 
+    /// The files of one folder whose names begin with `start`. It does not count as used.
+    pub fn files_in(&self, name: &str, start: &str) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.root.join(name)).into_iter().flatten().flatten();
+        let found = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(start));
+        found.map(|entry| entry.path()).collect()
+    }
+
     fn last_used(&self, name: &str) -> Option<SystemTime> {
         fs::metadata(self.root.join(name)).ok()?.modified().ok()
     }

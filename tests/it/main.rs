@@ -36,6 +36,7 @@ mod hook_sequences;
 mod hook_turns;
 mod hooks;
 mod hosts;
+mod impact;
 mod isolation;
 mod kinds_of_change;
 mod languages;

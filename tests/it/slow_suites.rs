@@ -52,7 +52,7 @@ fn a_break_is_shown_by_a_few_tests_and_is_never_remembered() {
         let run = check(&project, "x * 2", "x * 3");
         run.expect(1).because("tests-failed").says("test_double");
         run.says("1 failed, of the 1 nearest the change").never_says("change (remembered)");
-        assert!(!logs(&project, &run).lines().any(|name| name == "tests.log"));
+        run.never_says("9 passed");
     }
     // With a changed manifest all of them run, and then the one that failed.
     project.write("pyproject.toml", "[project]\nname = 'sums'\n");
@@ -79,17 +79,6 @@ fn a_whole_run_is_stopped_only_by_a_failure_that_shows_by_itself() {
     let run = project.check(&[]);
     run.expect(1).because("tests-failed").says("9 passed, 1 failed").says("test_the_other");
     assert!(logs(&project, &run).contains("base-again"));
-}
-
-#[test]
-fn the_tests_that_speak_of_a_private_functions_caller_run_first() {
-    let source =
-        "def _rest(x, y):\n    return x % y\n\n\ndef divides(y, x):\n    return _rest(x, y) == 0\n";
-    let tests = "from numeric import divides\n\n\ndef test_it():\n    assert divides(2, 4)\n";
-    let project = project();
-    project.commit(&[("src/numeric.py", source), ("tests/test_zero.py", tests)]);
-    project.write("src/numeric.py", &source.replace("x % y", "y % x"));
-    project.check(&[]).expect(1).says("1 failed, of the 1 nearest the change").says("test_it");
 }
 
 #[test]

@@ -28,7 +28,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Function;
 pub use files::{SourceFile, read};
-pub use model::{Divider, ignored_spans};
+pub use model::{Divider, hashed, ignored_spans};
 pub use references::Repository;
 pub use structure::{Binding, PartKind, Structure, Usage, is_denial};
 pub use tokens::{deciding_value, is_logging};

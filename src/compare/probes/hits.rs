@@ -46,7 +46,12 @@ pub(super) struct Tally {
 
 impl Hits {
     pub fn new(scratch: &Scratch, probes: &Probes) -> io::Result<Self> {
-        let tally = Mutex::new(Tally::below(probes.count()));
+        Self::below(scratch, probes.count())
+    }
+
+    /// For probes whose numbers are below `limit`.
+    pub fn below(scratch: &Scratch, limit: usize) -> io::Result<Self> {
+        let tally = Mutex::new(Tally::below(limit));
         let receiver = Arc::new(Receiver { outlet: Outlet::new(scratch)?, tally });
         let watched = Arc::downgrade(&receiver);
         thread::Builder::new().spawn(move || {

@@ -6,6 +6,7 @@
 
 pub mod dialect;
 mod hits;
+mod outline;
 mod placing;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use hits::{Hits, PIPE, Switch};
+pub use outline::Outline;
 
 use crate::change::diff::{Change, Side};
 use crate::change::{self, Content};

@@ -184,12 +184,16 @@ impl ProbedFile {
         let mutants =
             Vec::from_iter(mutants.flat_map(|(_, wraps)| wraps).filter(|wrap| seen.insert(*wrap)));
         let kit = &self.kits[usize::from(!mutants.is_empty())];
-        let mut wraps = Vec::from_iter(kit.iter().chain(&self.probes).chain(mutants));
-        wraps.sort_by_key(|wrap| (wrap.span.start, Reverse(wrap.span.end)));
-        let insert = |at: usize, text: &str| Splice::insert(at.min(self.source.len()), text);
-        // At one offset the inner spans close first, and then the outer spans open first.
-        let closes = wraps.iter().rev().map(|wrap| insert(wrap.span.end, &wrap.close));
-        let opens = wraps.iter().map(|wrap| insert(wrap.span.start, &wrap.open));
-        splice::apply(&self.source, closes.chain(opens).collect())
+        wrapped(&self.source, kit.iter().chain(&self.probes).chain(mutants))
     }
+}
+
+pub fn wrapped<'w>(source: &[u8], wraps: impl Iterator<Item = &'w Wrap>) -> Vec<u8> {
+    let mut wraps = Vec::from_iter(wraps);
+    wraps.sort_by_key(|wrap| (wrap.span.start, Reverse(wrap.span.end)));
+    let insert = |at: usize, text: &str| Splice::insert(at.min(source.len()), text);
+    // At one offset the inner spans close first, and then the outer spans open first.
+    let closes = wraps.iter().rev().map(|wrap| insert(wrap.span.end, &wrap.close));
+    let opens = wraps.iter().map(|wrap| insert(wrap.span.start, &wrap.open));
+    splice::apply(source, closes.chain(opens).collect())
 }

@@ -58,7 +58,7 @@ impl Suites<'_> {
         let (suite, workbench) = (&self.policy.suites[index], &self.workbench);
         let (prefix, token) = (self.policy.prefix(suite), token()?);
         let cases: Vec<Case>;
-        let only = match request.only {
+        let only = match self.meant_by(request.only) {
             Only::All => Selection::All,
             Only::Files(files) => Selection::Files(files),
             Only::Cases(all) => {

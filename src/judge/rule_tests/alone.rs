@@ -1,7 +1,6 @@
 use crate::change::{EditKind, functions_in};
-use crate::judge::alone::{Alone, first_to_fail, nearest, witnesses};
+use crate::judge::alone::{Alone, first_to_fail, named_after, witnesses};
 use crate::judge::fixtures::*;
-use crate::judge::kindred::Kindred;
 use crate::judge::new_tests::Tests;
 use crate::judge::tests::{Faults, Runs};
 use crate::judge::{Evidence, assess};
@@ -34,29 +33,13 @@ fn the_nearest_tests_are_named_after_the_function_or_else_its_type_or_file() {
         let mut evidence = scene.reading(|path, file| {
             file.functions = functions_in(path, source);
         });
-        assert_eq!(names(&nearest(&scene.policy, &evidence)), expected, "{base}");
+        assert_eq!(names(&named_after(&scene.policy, &evidence)), expected, "{base}");
 
         evidence.test_changes.data_gains_cases = true;
-        assert!(nearest(&scene.policy, &evidence).is_empty());
+        assert!(named_after(&scene.policy, &evidence).is_empty());
         evidence.test_changes.data_gains_cases = false;
         evidence.test_changes.edits.push(("tests/t.py".into(), edit(EditKind::Support, "")));
-        assert!(nearest(&scene.policy, &evidence).is_empty());
-    }
-}
-
-#[test]
-fn kindred_files_fill_the_room_that_tests_named_after_the_file_leave() {
-    for (base, expected) in [
-        ("a.py::one b.py::two b.py::red=failed c.py::three", "b.py::two a.py::one"),
-        ("a.py::one a.py::more b.py::money b.py::two", "b.py::money b.py::two a.py::one"),
-        ("a.py::one sum", "sum"),
-    ] {
-        let scene = Scene::new(Mode::Auto, &among_others(base), "src/money.py");
-        let mut evidence = scene.reading(|path, file| {
-            file.functions = functions_in(path, b"def sum(): pass");
-        });
-        evidence.kindred = ["b.py", "a.py"].map(|path| Kindred::new(path.as_ref(), "")).into();
-        assert_eq!(names(&nearest(&scene.policy, &evidence)), expected, "{base}");
+        assert!(named_after(&scene.policy, &evidence).is_empty());
     }
 }
 
@@ -81,14 +64,14 @@ fn the_limit_on_the_nearest_tests_holds_over_all_suites() {
     let evidence = scene.reading(|path, file| {
         file.functions = functions_in(path, b"def sum(): pass");
     });
-    assert_eq!(names(&nearest(&scene.policy, &evidence)), "sum1 sum2 sum3");
+    assert_eq!(names(&named_after(&scene.policy, &evidence)), "sum1 sum2 sum3");
 
     scene.baseline.run.suites[0] = results(&among_others("sum1"));
     scene.baseline.run.suites[1] = results("sum3 sum4 sum5");
     let evidence = scene.reading(|path, file| {
         file.functions = functions_in(path, b"def sum(): pass");
     });
-    assert_eq!(names(&nearest(&scene.policy, &evidence)), "sum1 sum3 sum4");
+    assert_eq!(names(&named_after(&scene.policy, &evidence)), "sum1 sum3 sum4");
 }
 
 #[test]

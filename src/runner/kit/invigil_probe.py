@@ -12,6 +12,7 @@ KIT = "/run/invigil/kit"
 CHANNEL = "/run/invigil/results"
 # Many processes share the pipe, and only a write of up to 4,096 bytes stays in one piece.
 PIECE = 4000
+NAMES_FILES = "INVIGIL_NAME_FILES" in os.environ
 RUNNER_MODULES = ("_pytest", "pytest", "pluggy", "unittest", "doctest", "builtins")
 
 # Bound now, because tests mock these modules.
@@ -52,9 +53,9 @@ def in_repository(path: str) -> str:
     return _relative(path, JOB["root"])
 
 
-def name_running_test(test: str) -> None:
+def name_running_test(test: str = "", file: str = "") -> None:
     """Tells the probes in the source which test reaches them. Between tests it is empty."""
-    vars(sys)["invigil_test"] = test
+    vars(sys)["invigil_test"] = file if NAMES_FILES else test
     for listener in _listeners:
         listener.on_test(test)
 

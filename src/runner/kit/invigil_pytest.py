@@ -11,6 +11,7 @@ from typing import Any
 import pytest
 from invigil_probe import (
     JOB,
+    NAMES_FILES,
     Recorder,
     in_repository,
     leave_environment,
@@ -66,6 +67,7 @@ def _message(report: Any) -> str:
 class Plugin:
     def __init__(self, config: Any) -> None:
         self.root = str(getattr(config, "rootpath", None) or config.rootdir)
+        self.file = ""
         self.running: dict[str, tuple[str, str]] = {}
         self.skipped_parts: Counter[str] = Counter()
         self.asserted: dict[str, bool | None] = {}
@@ -102,9 +104,23 @@ class Plugin:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
-        name_running_test(item.nodeid)
+        self.file = self.group(item.nodeid) if NAMES_FILES else ""
+        name_running_test(item.nodeid, self.file)
         yield
-        name_running_test("")
+        self.file = ""
+        name_running_test()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
+        # What such a fixture makes also serves the tests of other files.
+        file, is_shared = self.file, fixturedef.scope in ("package", "session")
+        if file and is_shared:
+            self.file = ""
+            name_running_test()
+        yield
+        if file and is_shared:
+            self.file = file
+            name_running_test(file=file)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: Any) -> Wrapper:

@@ -13,6 +13,7 @@ from typing import Any, Callable
 from invigil_probe import (
     JOB,
     KIT,
+    NAMES_FILES,
     Recorder,
     in_repository,
     leave_environment,
@@ -97,13 +98,13 @@ class Listener:
         elif event == "addSkip" and type(test).__name__ == "_SubTest":
             self.skipped_parts += 1
         elif event == "startTest":
-            name_running_test(test.id())
+            name_running_test(test.id(), _group(test) if NAMES_FILES else "")
             self.skipped_parts = 0
             self.outcome = self.message = ""
             self.stop_watching = watch_assertions(getattr(test, test._testMethodName, None))
         elif event == "stopTest":
             asserted = self.stop_watching()
-            name_running_test("")
+            name_running_test()
             self.stop_watching = lambda: None
             method = getattr(test, test._testMethodName, None)
             marked = any(getattr(one, "__unittest_skip__", False) for one in (test, method))

@@ -13,6 +13,7 @@ if (jestExpect?.getState) {
     return isAlone && currentTestName ? { group, name: currentTestName } : undefined;
   });
 
+  nameOwnFile(group);
   if (hasProbes && isAlone) {
     const name = testNamer(group);
     const state = Object.getOwnPropertySymbols(globalThis).find((key) => key.description === "JEST_STATE_SYMBOL");

@@ -26,6 +26,7 @@ if (job.watch_assertions && process.env.NODE_TEST_CONTEXT && process.argv[1]) {
 if (hasProbes && process.env.NODE_TEST_CONTEXT && process.argv[1] && load("worker_threads").isMainThread) {
   const { afterEach, beforeEach, mock } = load("node:test");
   const [group, running] = [inRepository(process.argv[1]), new Set()];
+  nameOwnFile(group);
   const name = testNamer(group, Object.getPrototypeOf(mock));
   // Of the tests that are running, the innermost is named, unless it runs beside another.
   const nameInnermost = () => {

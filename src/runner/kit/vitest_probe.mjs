@@ -10,7 +10,10 @@ if (vitest) {
 }
 
 if (vitest && hasProbes) {
-  const name = testNamer(globalThis.__vitest_worker__?.filepath, vitest.vi);
+  const { filepath, config } = globalThis.__vitest_worker__ ?? {};
+  const sharesModules = [config, ...Object.values(config?.poolOptions ?? {})].some((options) => options?.isolate === false);
+  if (filepath && !sharesModules) nameOwnFile(inRepository(filepath));
+  const name = testNamer(filepath, vitest.vi);
   const titles = (task) => (task && !task.filepath ? [...titles(task.suite), task.name] : []);
   // A parameter would be a list of fixtures to vitest.
   vitest.beforeEach(function () {

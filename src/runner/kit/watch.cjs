@@ -59,9 +59,16 @@ function testNamer(file, tools) {
   const listener = path && load("module")._load(path);
   if (listener) listener.attach(globalThis, file, tools);
   return (id) => {
-    globalThis[Symbol.for("invigil.test")] = id;
+    globalThis[Symbol.for("invigil.test")] = namesFiles ? ownFile || id.split(" > ")[0] : id;
     if (listener) listener.onTest(id);
   };
+}
+
+// The gate may ask only which file is running. One that loads its modules afresh is running from the start.
+const namesFiles = "INVIGIL_NAME_FILES" in process.env;
+let ownFile = "";
+function nameOwnFile(file) {
+  if (namesFiles) globalThis[Symbol.for("invigil.test")] = ownFile = file;
 }
 
 // Only a run with probes in the source has a use for the running test's name.
