@@ -103,7 +103,7 @@ def adjust_{0}(order):
 
 def plain_environment() -> dict[str, str]:
     """Only what finds the tools. A variable that the sandbox drops would change one side alone."""
-    names = ["PATH", "HOME", "CARGO_HOME", "RUSTUP_HOME"]
+    names = ["PATH", "HOME", "CARGO_HOME", "RUSTUP_HOME", "GOMODCACHE"]
     kept = {name: os.environ[name] for name in names if name in os.environ}
     return kept | {"LANG": "C.UTF-8", "GIT_CONFIG_GLOBAL": os.devnull}
 
@@ -154,9 +154,17 @@ def prepared(root: Path, make: Callable[[Path], None]) -> Path:
     return root
 
 
-def add_venv(root: Path) -> None:
+def cloned(store: Path, name: str) -> Path:
+    """An application, which no registry has. docs/performance.md names its commit."""
+    root = store / name
+    require(root.is_dir(), f"clone {name} into the folder that --keep names, and set it up")
+    git(root, "reset", "-q", "--hard")
+    return root
+
+
+def add_venv(root: Path, *packages: str) -> None:
     install(root, "/usr/bin/python3", "-m", "venv", ".venv")
-    install(root, ".venv/bin/pip", "install", "pytest>=8,<10")
+    install(root, ".venv/bin/pip", "install", "pytest>=8,<10", *packages)
 
 
 def commit_all(root: Path, ignores: str) -> None:
@@ -208,9 +216,11 @@ def shop(store: Path, has_database: bool) -> Path:
     return prepared(store / ("shop-with-database" if has_database else "shop"), make)
 
 
-def python_project(store: Path, name: str = PYTHON_PROJECT, version: str = PYTHON_VERSION) -> Path:
+def python_project(
+    store: Path, name: str = PYTHON_PROJECT, version: str = PYTHON_VERSION, *packages: str
+) -> Path:
     def make(root: Path) -> None:
-        add_venv(root)
+        add_venv(root, *packages)
         with tempfile.TemporaryDirectory() as downloads:
             options = ["--no-deps", "--no-binary", name, "--dest", downloads]
             install(root, ".venv/bin/pip", "download", *options, f"{name}=={version}")
