@@ -135,8 +135,8 @@ pub fn compare(versions: &Versions<'_>) -> Result<Compared> {
             plan.turn_to_entry_points(&open)?;
         }
         if has_units(&plans) {
-            let probes = reached.0.keys().copied();
-            let reaching = reached.tests_of(versions.suites.policy, &first.run, probes);
+            let reaching = reached.all_named().then(|| reached.some_tests(&first.run, usize::MAX));
+            let reaching = reaching.filter(|tests| !tests.is_empty() || reached.0.is_empty());
             let only =
                 reaching.as_ref().map_or(versions.all_reaching(), |tests| Only::Cases(&tests.0));
             let again = watching::new_calls(versions, &plans, versions.probes, only)?;

@@ -370,6 +370,6 @@ fn parse(line: &[u8]) -> Option<Line> {
         _ if text == REQUEST => Line::ServiceUsed,
         _ if text == "ready" => Line::Ready,
         _ if text.starts_with('{') => Line::Answer(serde_json::from_str(text).ok()?),
-        _ => Line::Hit(text.parse().ok()?),
+        _ => Line::Hit(text.split('\t').next()?.parse().ok()?),
     })
 }

@@ -28,6 +28,11 @@ impl Reached {
         self.0.contains_key(&probe)
     }
 
+    /// Whether each hit has a name, be it only that of a process which a test started.
+    pub fn all_named(&self) -> bool {
+        self.0.values().all(|ids| !ids.contains(""))
+    }
+
     /// The passing tests of `run` that are known to reach a probe. Each probe has at most `most`.
     pub fn some_tests(&self, run: &TestRun, most: usize) -> Tests {
         let known =
