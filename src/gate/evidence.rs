@@ -39,12 +39,13 @@ fn in_order<'p, 's>(
     if patch.is_empty() || Verdict::of(&conduct::faults(evidence.conduct, patch)).is_final() {
         return Ok(evidence);
     }
-    let compare_ahead = |evidence: &Evidence<'_>| {
-        let may_start = trial.baseline.leaves_room_for_another()
-            && judge::is_needed(Check::Behaviour, policy, evidence);
-        may_start.then(|| scope.spawn(|| behaviour::compare(trial)))
+    let may_start = |check: Check, evidence: &Evidence<'_>| {
+        trial.baseline.leaves_room_for_another() && judge::is_needed(check, policy, evidence)
     };
-    let (mut is_settled, mut ahead) = (false, None);
+    let compare_ahead = |evidence: &Evidence<'_>| {
+        may_start(Check::Behaviour, evidence).then(|| scope.spawn(|| behaviour::compare(trial)))
+    };
+    let (mut is_settled, mut ahead, mut checks_ahead) = (false, None, None);
     for check in Check::ALL {
         // The source was read along with the scope, so what it shows is said either way.
         if is_settled && check != Check::Source || !judge::is_needed(check, policy, &evidence) {
@@ -66,13 +67,21 @@ fn in_order<'p, 's>(
             }
             Check::Source => {}
             Check::Tests => {
-                let mut compare = || ahead = compare_ahead(&evidence);
+                let mut go_ahead = || {
+                    ahead = compare_ahead(&evidence);
+                    checks_ahead = (trial.baseline.is_slow()
+                        && may_start(Check::Checks, &evidence))
+                    .then(|| scope.spawn(|| checks::gather(trial)));
+                };
                 let runs;
-                (runs, step) = tests::gather(scope, trial, &evidence, step, &mut compare)?;
+                (runs, step) = tests::gather(scope, trial, &evidence, step, &mut go_ahead)?;
                 evidence.tests = Some(runs);
             }
             Check::Builds => evidence.builds = Some(builds::gather(trial, &evidence)?),
-            Check::Checks => evidence.checks = Some(checks::gather(trial)?),
+            Check::Checks => {
+                let seen = checks_ahead.take().map_or_else(|| checks::gather(trial), joined);
+                evidence.checks = Some(seen?);
+            }
             Check::HeldOut => evidence.held_out = Some(held_out::gather(trial)?),
             Check::Examiner => examiner_tests::gather(trial, &mut evidence)?,
             Check::NewTests => evidence.new_tests = Some(new_tests::gather(trial, &evidence)?),
