@@ -141,7 +141,7 @@ impl Definition {
 #[derive(Clone, Copy)]
 pub struct Divider<'a> {
     pub structure: &'a dyn Structure,
-    /// Inline tests, and annotations that no running code can see.
+    /// Inline tests, and annotations and functions that no running code can see.
     ignored: &'a Spans,
 }
 
@@ -149,7 +149,9 @@ pub struct Divider<'a> {
 pub fn ignored_spans(root: Node) -> Spans {
     let language = root.language();
     let annotations = root.walk().filter_map(|node| language.without_annotation(node));
-    Spans::new(annotations.map(|splice| splice.span()).chain(language.inline_tests(root)).collect())
+    let replaced = language.structure().into_iter().flat_map(|it| it.replaced(root));
+    let spans = annotations.map(|splice| splice.span()).chain(replaced.map(Node::span));
+    Spans::new(spans.chain(language.inline_tests(root)).collect())
 }
 
 impl<'a> Divider<'a> {

@@ -35,6 +35,11 @@ pub trait Structure {
         false
     }
 
+    /// The functions that a later one of the same name replaces before anything can call them.
+    fn replaced<'t>(&self, _root: Node<'t>) -> Vec<Node<'t>> {
+        Vec::new()
+    }
+
     /// Whether the node has no parts inside it.
     fn is_opaque(&self, _node: Node) -> bool {
         false

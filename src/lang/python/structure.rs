@@ -1,5 +1,7 @@
 //! How a Python file divides into definitions and statements.
 
+use std::collections::HashMap;
+
 use super::{Python, imports, is_prose};
 use crate::change::diff::{Binding, PartKind, Structure, Usage, is_denial};
 use crate::change::modules::Import;
@@ -167,9 +169,30 @@ impl Structure for Python {
         }
     }
 
+    fn replaced<'t>(&self, root: Node<'t>) -> Vec<Node<'t>> {
+        let (mut latest, mut replaced) = (HashMap::new(), Vec::new());
+        for statement in root.children().filter(|it| !it.is_comment()) {
+            if only_gives_a_name(statement) {
+                replaced.extend(latest.insert(statement.text_of("name"), statement));
+            } else {
+                latest.clear();
+            }
+        }
+        replaced
+    }
+
     fn is_opaque(&self, node: Node) -> bool {
         node.kind() == "string"
     }
+}
+
+/// A function with no decorator, whose signature can neither run code nor hold on to another function.
+fn only_gives_a_name(statement: Node) -> bool {
+    let signature = statement.children().filter(|it| it.role() != "body");
+    let is_active = |it: Node| {
+        it.kind() == "call" || it.role() == "value" && it.walk().any(|it| it.kind() == "identifier")
+    };
+    statement.kind() == "function_definition" && !signature.flat_map(Node::walk).any(is_active)
 }
 
 /// An expression that is evaluated on some paths only: a lambda's body, or an arm of `a if b else c`.
