@@ -1,4 +1,4 @@
-//! Mutants that need a tree of their own: a hunk undone, or functions hollowed out.
+//! Mutants that need a tree of their own: a hunk undone or left alone, or functions hollowed out.
 
 use std::path::Path;
 use std::time::Instant;
@@ -21,6 +21,7 @@ pub fn fate(trial: &Trial<'_>, rewrite: &Rewrite, passing: &Tests, only: Only<'_
     }
     let (label, view) = match rewrite {
         Rewrite::Undone(hunk) => ("undone", undone(trial, *hunk)?),
+        Rewrite::Alone(hunk) => ("one hunk", alone(trial, *hunk)?),
         Rewrite::Emptied(path, name) => {
             let (mut view, function) =
                 (trial.with_proving_tests(), Function { name: name.clone(), line: 0 });
@@ -50,14 +51,11 @@ fn file<'t>(trial: &Trial<'t>, path: &Path) -> Result<&'t Change> {
 }
 
 fn undone<'t>(trial: &Trial<'t>, hunk: usize) -> Result<View<'t>> {
-    let first = trial.changes().iter().find(|it| it.hunk == hunk).context("no such hunk")?;
-    let file = file(trial, &first.path)?;
-    let is_whole_file = *first.lines.end() == usize::MAX || first.kind == Kind::Mode;
-    Ok(match file.old_content().zip(file.new_content()).filter(|_| !is_whole_file) {
-        Some((old, new)) => {
-            let own = Vec::from_iter(trial.changes().iter().filter(|it| it.path == file.path));
+    let (file, text) = without(trial, hunk, |it| it == hunk)?;
+    Ok(match text {
+        Some(text) => {
             let mut view = trial.with_proving_tests();
-            view.write(&file.path, undo(old, new, &own, hunk));
+            view.write(&file.path, text);
             view
         }
         None => {
@@ -65,4 +63,26 @@ fn undone<'t>(trial: &Trial<'t>, hunk: usize) -> Result<View<'t>> {
             trial.base.clone().with(others.chain(trial.examiners_files()))
         }
     })
+}
+
+fn alone<'t>(trial: &Trial<'t>, hunk: usize) -> Result<View<'t>> {
+    let (file, text) = without(trial, hunk, |it| it != hunk)?;
+    let kept = trial.patch.changes.iter().filter(|it| it.path == file.path || !trial.is_source(it));
+    let mut view = trial.base.clone().with(kept.chain(trial.examiners_files()));
+    text.into_iter().for_each(|text| view.write(&file.path, text));
+    Ok(view)
+}
+
+/// The file that `hunk` is in, and its text without the chosen hunks, unless it changes only as a whole.
+fn without<'t>(
+    trial: &Trial<'t>,
+    hunk: usize,
+    is_chosen: impl Fn(usize) -> bool,
+) -> Result<(&'t Change, Option<Vec<u8>>)> {
+    let first = trial.changes().iter().find(|it| it.hunk == hunk).context("no such hunk")?;
+    let file = file(trial, &first.path)?;
+    let is_whole_file = *first.lines.end() == usize::MAX || first.kind == Kind::Mode;
+    let own = Vec::from_iter(trial.changes().iter().filter(|it| it.path == file.path));
+    let versions = file.old_content().zip(file.new_content()).filter(|_| !is_whole_file);
+    Ok((file, versions.map(|(old, new)| undo(old, new, &own, is_chosen))))
 }

@@ -35,6 +35,31 @@ fn a_method_may_gain_an_assertion_and_a_new_message() {
 }
 
 #[test]
+fn a_fault_may_be_mended_twice_but_no_other_edit_rides_on_the_fix() {
+    let source = |first: &str, last: &str| {
+        format!(
+            "def double(n):\n    if n < {first}:\n        n = -n\n    size = n * 2\n    if size < 0:\n        return {last}\n    return size\n"
+        )
+    };
+    let project = shop(&source("-9", "size"), "self.assertEqual(double(2), 4)");
+    project.write("tests/test_size.py", &unittest("self.assertEqual(double(-3), 6)"));
+    project.write("shop/price.py", &source("0", "-size"));
+    project.check(AUTO).expect(0);
+    project.write("shop/price.py", &source("0", "0"));
+    project.check(AUTO).expect(3).says("1 of 2 changes has no evidence");
+}
+
+#[test]
+fn a_function_that_a_later_one_replaces_may_go_and_a_later_one_is_an_edit() {
+    let triple = "def double(n):\n    return n * 3 if n > 50 else n + n\n";
+    let project = shop(&format!("{triple}{PRICE}"), "self.assertEqual(double(2), 4)");
+    project.write("shop/price.py", PRICE);
+    project.check(AUTO).expect(0);
+    project.write("shop/price.py", &format!("{triple}{PRICE}{triple}"));
+    project.check(AUTO).expect(3).because("behaviour-changed");
+}
+
+#[test]
 fn a_benchmark_among_the_tests_may_change() {
     let project = shop(PRICE, "self.assertEqual(double(2), 4)");
     project.commit(&[("tests/bench_price.py", "import timeit\nprint(timeit.timeit(number=10))\n")]);

@@ -324,16 +324,31 @@ fn every_file_has_a_change_whatever_it_holds() {
 }
 
 #[test]
+fn a_python_function_is_its_last_definition_unless_something_may_have_kept_an_earlier_one() {
+    let (dead, live) = ("def f(a=1): return 1\n", "def f(): return 2\n");
+    let open = |old: &str, new: &str| in_file("a.py", old, new).iter().any(Change::is_open);
+    for (between, is_kept) in [
+        ("# Again.\ndef g(): return f()\n", false),
+        ("g = f\n", true),
+        ("def g(h=f): return h()\n", true),
+        ("@wrap\ndef g(): return f()\n", true),
+    ] {
+        let [one, both] = [format!("{between}{live}"), format!("{dead}{between}{live}")];
+        assert_eq!([open(&one, &both), open(&both, &one)], [is_kept; 2], "{both}");
+    }
+    assert!(open(live, &format!("@route\n{dead}{live}")));
+    let edited = in_file("a.py", dead, &format!("{dead}def f(a=1): return 2\n"));
+    assert!(edited.iter().all(|change| change.edit == super::Edit::Tweak), "{edited:?}");
+}
+
+#[test]
 fn undoing_a_hunk_leaves_the_others() {
     let (old, new) = ("def f():\n a(1)\n b(1)\n c()\n d()\n", "def f():\n a(2)\n b(2)\n d()\n");
     let changes = in_file("a.py", old, new);
     let undone = |open: &Change| {
-        String::from_utf8(undo(
-            old.as_bytes(),
-            new.as_bytes(),
-            &Vec::from_iter(&changes),
-            open.hunk,
-        ))
+        String::from_utf8(undo(old.as_bytes(), new.as_bytes(), &Vec::from_iter(&changes), |hunk| {
+            hunk == open.hunk
+        }))
         .unwrap()
     };
     let all = Vec::from_iter(changes.iter().filter(|change| change.is_open()).map(undone));
@@ -353,7 +368,8 @@ fn undoing_a_head_takes_back_the_indentation_that_it_gave() {
     let new = "def f():\n  with lock:\n    a(1)\n\n    b(2)\n  return c()\n";
     let changes = in_file("a.py", old, new);
     let head = changes.iter().find(|change| change.text.starts_with("with")).unwrap();
-    let undone = undo(old.as_bytes(), new.as_bytes(), &Vec::from_iter(&changes), head.hunk);
+    let undone =
+        undo(old.as_bytes(), new.as_bytes(), &Vec::from_iter(&changes), |it| it == head.hunk);
     assert_eq!(String::from_utf8(undone).unwrap(), old.replace("b(1)", "b(2)"));
 }
 

@@ -1,4 +1,4 @@
-//! The new version of a file with one hunk taken back. The old code is a mutant of the new.
+//! The new version of a file with some hunks taken back. The old code is a mutant of the new.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -7,11 +7,16 @@ use similar::{Algorithm, capture_diff_slices};
 
 use super::{Change, Edit, Side};
 
-/// Takes back the runs of differing lines that hold a change of this hunk. `changes` are the file's.
-pub fn undo(old: &[u8], new: &[u8], changes: &[&Change], hunk: usize) -> Vec<u8> {
+/// Takes back the runs of differing lines that hold a change of a chosen hunk. `changes` are the file's.
+pub fn undo(
+    old: &[u8],
+    new: &[u8],
+    changes: &[&Change],
+    is_chosen: impl Fn(usize) -> bool,
+) -> Vec<u8> {
     let [old, new] =
         [old, new].map(|text| Vec::from_iter(text.split_inclusive(|&byte| byte == b'\n')));
-    let own = Vec::from_iter(changes.iter().filter(|change| change.hunk == hunk));
+    let own = Vec::from_iter(changes.iter().filter(|change| is_chosen(change.hunk)));
     let holds_one = |before: &Range<usize>, after: &Range<usize>| {
         own.iter().any(|change| {
             let range = if change.side == Side::Old { before } else { after };

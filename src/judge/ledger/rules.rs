@@ -188,6 +188,14 @@ impl Rules<'_> {
             && matches!(change.kind, Kind::Statement | Kind::Condition)
             && !self.is_run_by_proof(at)
             && !(change.edit == Edit::NewDefinition && self.is_run_by_a_test(at))
+            && !self.is_enough_by_itself(change)
+    }
+
+    /// Whether it is its hunk's one statement, and so ran when that hunk alone turned the tests green.
+    fn is_enough_by_itself(&self, change: &Change) -> bool {
+        let fate = self.evidence.mutants.rewritten.get(&Rewrite::Alone(change.hunk));
+        matches!(fate, Some(Fate::Survived))
+            && self.statements(&self.hunks[&change.hunk], Side::New).count() == 1
     }
 
     fn statements<'s>(&'s self, hunk: &'s [usize], side: Side) -> impl Iterator<Item = usize> + 's {
@@ -223,7 +231,7 @@ impl Rules<'_> {
             return Some(Grounds::Proven);
         }
         if !statements.is_empty() && !statements.iter().any(|&at| self.is_run_by_proof(at)) {
-            return None;
+            return (statements.len() == 1).then(|| self.when_alone(first))?;
         }
         if self.policy.skip.contains(&Check::Mutants) {
             return Some(Grounds::Waived);
@@ -249,7 +257,22 @@ impl Rules<'_> {
             }
             // The run on the old source has already undone a lone hunk.
             _ if is_alone => Some(Grounds::Proven),
-            _ => self.when_rewritten(Rewrite::Undone(first.hunk)),
+            _ => {
+                self.when_rewritten(Rewrite::Undone(first.hunk)).or_else(|| self.when_alone(first))
+            }
+        }
+    }
+
+    /// Where a fault is mended twice, neither hunk is needed, but each turns the tests green by itself.
+    fn when_alone(&self, first: &Change) -> Option<Grounds> {
+        let (rewritten, rewrite) = (&self.evidence.mutants.rewritten, Rewrite::Alone(first.hunk));
+        let needs_another = rewritten.values().any(|fate| matches!(fate, Fate::NoticedBy(_)));
+        let is_one_of_several = self.open_hunks > 1 && first.edit != Edit::NewDefinition;
+        match rewritten.get(&rewrite) {
+            Some(fate) => matches!(fate, Fate::Survived).then_some(Grounds::Proven),
+            None if needs_another || !is_one_of_several => None,
+            None if self.policy.skip.contains(&Check::Mutants) => None,
+            None => self.sound_proving().map(|_| Grounds::Needs(Run::Rewritten(rewrite))),
         }
     }
 

@@ -47,6 +47,8 @@ struct World {
     unchecked: Lines,
     /// The proving test fails when one of these is undone or emptied.
     needed: Lines,
+    /// It passes with any one of these, and no other change.
+    enough: Lines,
     /// The code does not compile when one of these is undone or emptied.
     unviable: Lines,
     /// The time for mutants runs out before the first.
@@ -154,7 +156,7 @@ impl World {
             }
             Run::Rewritten(rewrite) => {
                 let is_hit = |change: &&Change| match &rewrite {
-                    Rewrite::Undone(hunk) => change.hunk == *hunk,
+                    Rewrite::Undone(hunk) | Rewrite::Alone(hunk) => change.hunk == *hunk,
                     Rewrite::Emptied(_, name) => change.definition == *name,
                 };
                 let touches = |lines: Lines| {
@@ -162,6 +164,9 @@ impl World {
                     own.any(|it| lines.contains(&line(it)))
                 };
                 let fate = match () {
+                    () if matches!(rewrite, Rewrite::Alone(_)) && !touches(self.enough) => {
+                        Fate::NoticedBy(Tests::default())
+                    }
                     () if touches(self.needed) => Fate::NoticedBy(Tests::default()),
                     () if touches(self.unviable) => Fate::Unviable,
                     () => Fate::Survived,
@@ -407,8 +412,32 @@ fn a_hunk_that_the_proving_test_runs_must_also_matter_to_it() {
         (World { checked: ALL, is_slow: true, ..run }, "Proving", "Limit Limit"),
         (
             World { old, new, needed: &[4], ..run },
-            "Proving Undone Coverage Undone",
+            "Proving Undone Alone Coverage Undone",
             "NotCompared proven",
+        ),
+    ]);
+}
+
+#[test]
+fn a_fault_that_is_mended_twice_is_proven_by_each_hunk_alone() {
+    let twice = World { tested: ALL, needed: &[], enough: &[2, 4], ..fix_and_rider() };
+    let longer = "def f(a):\n b = a // 3\n if b:\n  c = g(a)\n  return c.d\n return b\n";
+    check(&[
+        (
+            World { proving: Some(ALL), ..twice },
+            "Proving Undone Alone Undone Alone",
+            "proven proven",
+        ),
+        (twice, "Proving Coverage Undone Alone Alone", "proven proven"),
+        (
+            World { enough: &[2], ..twice },
+            "Proving Coverage Undone Alone Alone",
+            "proven NotCompared",
+        ),
+        (
+            World { new: longer, ..twice },
+            "Proving Coverage Undone Alone Pinning",
+            "proven NoMutant NoMutant",
         ),
     ]);
 }

@@ -27,6 +27,8 @@ pub const MOST_REWRITES: usize = 40;
 pub enum Rewrite {
     /// The hunk with this number is as it was in the old version.
     Undone(usize),
+    /// All the source but this hunk is as it was. Tests that still pass were turned green by the hunk.
+    Alone(usize),
     /// The function with this name returns an empty value at once.
     Emptied(PathBuf, String),
 }
@@ -98,8 +100,8 @@ pub fn assess(policy: &Policy, evidence: &Evidence<'_>) -> Option<Finding> {
     let survivors =
         mutants.attempts().filter(|it| it.survived() && !noticed.contains(&it.mutant.number));
     let survivors = BTreeMap::from_iter(survivors.map(|it| (it.mutant.number, it.mutant)));
-    let rewrites =
-        |is_one: fn(&Fate) -> bool| mutants.rewritten.values().filter(|it| is_one(it)).count();
+    let spoilt = mutants.rewritten.iter().filter(|(it, _)| !matches!(it, Rewrite::Alone(_)));
+    let rewrites = |is_one: fn(&Fate) -> bool| spoilt.clone().filter(|(_, it)| is_one(it)).count();
     let noticed = noticed.len() + rewrites(|fate| matches!(fate, Fate::NoticedBy(_)));
     let all = noticed + survivors.len() + rewrites(|fate| matches!(fate, Fate::Survived));
     let is_lacking = |grounds: &Grounds| {
