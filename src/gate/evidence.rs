@@ -96,7 +96,7 @@ fn in_order<'p, 's>(
         runs::satisfy(trial, &mut evidence, |evidence| judge::need(check, policy, evidence))?;
         let Some(mut assessment) = judge::assess(check, policy, &evidence) else { break };
         is_settled |= assessment.settles;
-        if check == Check::Tests && !is_settled && trial.baseline.is_slow() {
+        if check == Check::Tests && !is_settled {
             ahead = ahead.or_else(|| compare_ahead(&evidence));
         }
         if check == Check::Scope {

@@ -37,8 +37,7 @@ pub fn gather<'e, 's>(
     }
     let (first, baseline) = (under_old_tests(trial, evidence)?, &evidence.baseline.run);
     let all_tests = move || trial.suites.run(&Request::connected("all tests", &trial.patched()));
-    let ahead = trial.baseline.is_slow() && trial.baseline.leaves_room_for_another();
-    let ahead = ahead.then(|| scope.spawn(all_tests));
+    let ahead = trial.baseline.leaves_room_for_another().then(|| scope.spawn(all_tests));
 
     let is_shown = |runs: &Runs| runs.nearest.as_ref().is_some_and(Alone::shows_a_regression);
     if may_end_early(trial, evidence) && trial.impact.at_hand(trial).is_none() {
