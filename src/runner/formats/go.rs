@@ -69,7 +69,7 @@ pub fn parse(log: &str) -> (Vec<Case>, Vec<Unloaded>) {
     // What each test, or package, has printed; and the tests that have not ended.
     let mut printed: HashMap<(String, String), String> = HashMap::new();
     let mut running: BTreeSet<(String, String)> = BTreeSet::new();
-    let (mut red, mut compiler) = (BTreeSet::new(), String::new());
+    let (mut red, mut ended, mut compiler) = (BTreeSet::new(), BTreeSet::new(), String::new());
     for event in events(log) {
         let (key, text) = ((event.package.clone(), event.test.clone()), event.output.trim());
         if event.package.is_empty() && compiler.is_empty() && text.contains(".go:") {
@@ -97,6 +97,7 @@ pub fn parse(log: &str) -> (Vec<Case>, Vec<Unloaded>) {
             }
         };
         running.remove(&key);
+        ended.extend(event.test.is_empty().then(|| event.package.clone()));
         let message =
             message(&printed.remove(&key).unwrap_or_default(), key.1.starts_with("Example"));
         if !event.test.is_empty() {
@@ -112,7 +113,9 @@ pub fn parse(log: &str) -> (Vec<Case>, Vec<Unloaded>) {
             unloaded.push(Unloaded::new(&event.package, &event.package, &message, false));
         }
     }
-    for key in running.iter().filter(|(_, test)| !test.starts_with("Benchmark")) {
+    // Until its package has ended, a test may simply be under way.
+    running.retain(|(package, test)| ended.contains(package) && !test.starts_with("Benchmark"));
+    for key in &running {
         let said = printed.get(key).map(|printed| message(printed, false));
         let said = said.filter(|said| !said.is_empty());
         let said = said.as_deref().unwrap_or("it did not finish");
@@ -137,6 +140,18 @@ mod tests {
             (unloaded[0].id.raw(), unloaded[0].message.raw()),
             ("p", "./a_test.go:3:1: undefined: Tax")
         );
+    }
+
+    #[test]
+    fn a_test_with_no_outcome_has_failed_only_once_its_package_has_ended() {
+        let begun = LOG.lines().next().unwrap();
+        let outcomes = |package: &str| {
+            let (cases, _) =
+                parse(&format!(r#"{begun}{}{{"Action":"fail","Package":"{package}"}}"#, '\n'));
+            Vec::from_iter(cases.iter().map(|case| case.outcome))
+        };
+        assert_eq!(outcomes("another"), []);
+        assert_eq!(outcomes("p"), [Outcome::Failed]);
     }
 
     #[test]
