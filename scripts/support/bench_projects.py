@@ -105,6 +105,8 @@ def plain_environment() -> dict[str, str]:
     """Only what finds the tools. A variable that the sandbox drops would change one side alone."""
     names = ["PATH", "HOME", "CARGO_HOME", "RUSTUP_HOME", "GOMODCACHE"]
     kept = {name: os.environ[name] for name in names if name in os.environ}
+    # Go's cache would follow XDG_CACHE_HOME, which each measure empties. A user's is warm.
+    kept["GOCACHE"] = os.environ.get("GOCACHE", str(Path.home() / ".cache/go-build"))
     return kept | {"LANG": "C.UTF-8", "GIT_CONFIG_GLOBAL": os.devnull}
 
 
