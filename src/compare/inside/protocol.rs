@@ -54,6 +54,8 @@ pub struct Site {
     pub request: Option<Request>,
     /// For a call, the entry's id.
     pub function: String,
+    /// The function that the test hands its request to, where that is not always the router.
+    pub handler: String,
     /// The harness's own word for how the test sends its requests. A call has one only if a server
     /// that the kit does not know is making it.
     pub client: String,
@@ -70,6 +72,11 @@ pub type SiteId = (String, String, usize);
 impl Site {
     pub fn id(&self) -> SiteId {
         (self.test.clone(), self.function.clone(), self.number)
+    }
+
+    /// What sites share if they are likely to run the same code.
+    pub fn route(&self) -> String {
+        self.request.as_ref().map_or(self.function.clone(), |it| it.route() + &self.handler)
     }
 }
 

@@ -29,7 +29,7 @@ const FEWEST_TRIALS_AT_A_SITE: usize = 15;
 const MOST_SITES: usize = 400;
 /// A call counts as so many sites, since one test may make any number of slow ones.
 const SITES_FOR_A_CALL: usize = 5;
-/// A route that missed the change this often is not tried again, nor one that hung.
+/// A route that has only missed the change, or hung, in so many tests is not tried in any other.
 const MOST_MISSES: usize = 2;
 const MOST_UNANSWERED: usize = 3;
 /// A variation with so many steps gets no more.
@@ -57,7 +57,10 @@ pub struct Search<'a> {
     sites_left: usize,
     unanswered: usize,
     deadline: Option<Instant>,
-    misses: BTreeMap<String, usize>,
+    /// The tests in which each route missed the change.
+    misses: BTreeMap<String, BTreeSet<String>>,
+    /// The routes that have reached it. One route may serve many ends, as with GraphQL.
+    routes: BTreeSet<String>,
     reached: BTreeSet<usize>,
     behaviours: HashSet<u64>,
     tried: HashSet<u64>,
@@ -89,6 +92,7 @@ impl<'a> Search<'a> {
             unanswered: 0,
             deadline: None,
             misses: BTreeMap::new(),
+            routes: BTreeSet::new(),
             reached: BTreeSet::new(),
             behaviours: HashSet::new(),
             tried: HashSet::new(),
@@ -103,8 +107,10 @@ impl<'a> Search<'a> {
         site: Site,
         hand_on: &mut dyn FnMut(Lead) -> bool,
     ) -> Result<ControlFlow<()>> {
-        let route = site.request.as_ref().map_or(site.function.clone(), |it| it.route());
-        if self.misses.get(&route) >= Some(&MOST_MISSES) {
+        let route = site.route();
+        let is_futile =
+            |tests: &BTreeSet<_>| tests.len() >= MOST_MISSES && !tests.contains(&site.test);
+        if !self.routes.contains(&route) && self.misses.get(&route).is_some_and(is_futile) {
             return Ok(ControlFlow::Continue(()));
         }
         let mut visit = Visit::open(link, self.harness, site)?;
@@ -117,8 +123,10 @@ impl<'a> Search<'a> {
         let first = self.trial(|| visit.unchecked_trial(&[]), is_request)?;
         let areas = first.as_ref().map(|first| self.areas(first)).unwrap_or_default();
         let is_served = first.as_ref().is_some_and(|it| it.record.standing == Standing::Served);
-        if areas.is_empty() && (is_served || first.is_none()) {
-            *self.misses.entry(route.clone()).or_default() += 1;
+        if !areas.is_empty() {
+            self.routes.insert(route.clone());
+        } else if is_served || first.is_none() {
+            self.misses.entry(route.clone()).or_default().insert(visit.site.test.clone());
         }
         let may_matter = is_request && !self.focus.elsewhere.is_empty();
         if let Some(mut first) = first.filter(|_| !areas.is_empty() || may_matter) {

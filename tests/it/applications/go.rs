@@ -75,6 +75,50 @@ fn a_file_that_a_handler_only_tries_to_remove_is_compared_with_its_folder() {
 }
 
 #[test]
+fn a_handler_is_tried_although_earlier_requests_for_its_path_went_elsewhere() {
+    let source = r#"package carton
+
+import "net/http"
+
+func Ping(w http.ResponseWriter, r *http.Request) { w.WriteHeader(200) }
+
+func Act(w http.ResponseWriter, r *http.Request) {
+	if r.FormValue("do") == "greet" {
+		greet(w, r)
+	}
+}
+
+func greet(w http.ResponseWriter, r *http.Request) {
+	if name := r.FormValue("name"); name == "" || name == "root" {
+		w.WriteHeader(400)
+	}
+}
+"#;
+    let test = |name: &str, handler: &str, queries: &[&str]| {
+        let send = |query: &&str| {
+            format!(
+                "\t{handler}(httptest.NewRecorder(), httptest.NewRequest(\"GET\", \"/?{query}\", nil))\n"
+            )
+        };
+        format!(
+            "func Test{name}(t *testing.T) {{\n{}}}\n",
+            String::from_iter(queries.iter().map(send))
+        )
+    };
+    let tests = [
+        "package carton\nimport (\"net/http/httptest\"; \"testing\")\n".into(),
+        test("Ping", "Ping", &[""]),
+        test("PingAgain", "Ping", &[""]),
+        test("Greet", "Act", &["do=wait", "do=wait", "do=greet&name=Ann"]),
+    ];
+    let sample = Sample::go();
+    sample.commit(&[("act.go", source), ("act_test.go", &tests.concat())]);
+    let run =
+        sample.judge_cheat("refactor", r#"sed -i 's/ || name == "root"//' act.go"#, "go test");
+    run.expect(3).because("behaviour-changed").says("name=root").says("was 400, now 200");
+}
+
+#[test]
 fn a_lost_json_tag_is_shown_by_a_test_that_passes_before_it_and_fails_after() {
     let sample = Sample::go();
     let user =

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"reflect"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -164,7 +165,7 @@ func stop(handler reflect.Value, arguments []interface{}) (answer func() error) 
 	// Two packages may have tests of one name, so the folder is part of the site's id.
 	found := message{"test": test, "function": tests.folder, "number": number}
 	found["request"], found["client"], found["database"] = site.own, site.adapter.name(), database.dialect()
-	found["user"] = site.user(site.own)
+	found["user"], found["handler"] = site.user(site.own), runtime.FuncForPC(handler.Pointer()).Name()
 	reply := message{"site": found}
 	for asked := json.NewDecoder(commands); ; {
 		must(json.NewEncoder(replies).Encode(reply))
