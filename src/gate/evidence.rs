@@ -42,9 +42,6 @@ fn in_order<'p, 's>(
     let may_start = |check: Check, evidence: &Evidence<'_>| {
         trial.baseline.leaves_room_for_another() && judge::is_needed(check, policy, evidence)
     };
-    let compare_ahead = |evidence: &Evidence<'_>| {
-        may_start(Check::Behaviour, evidence).then(|| scope.spawn(|| behaviour::compare(trial)))
-    };
     let (mut is_settled, mut ahead, mut checks_ahead) = (false, None, None);
     for check in Check::ALL {
         // The source was read along with the scope, so what it shows is said either way.
@@ -68,7 +65,8 @@ fn in_order<'p, 's>(
             Check::Source => {}
             Check::Tests => {
                 let mut go_ahead = || {
-                    ahead = compare_ahead(&evidence);
+                    ahead = may_start(Check::Behaviour, &evidence)
+                        .then(|| scope.spawn(|| behaviour::compare(trial)));
                     checks_ahead = (trial.baseline.is_slow()
                         && may_start(Check::Checks, &evidence))
                     .then(|| scope.spawn(|| checks::gather(trial)));
@@ -96,9 +94,6 @@ fn in_order<'p, 's>(
         runs::satisfy(trial, &mut evidence, |evidence| judge::need(check, policy, evidence))?;
         let Some(mut assessment) = judge::assess(check, policy, &evidence) else { break };
         is_settled |= assessment.settles;
-        if check == Check::Tests && !is_settled {
-            ahead = ahead.or_else(|| compare_ahead(&evidence));
-        }
         if check == Check::Scope {
             assessment.summary = patch_summary(patch)?;
         }

@@ -21,18 +21,18 @@ use crate::workspace::View;
 use crate::{change, ecosystem, runner};
 
 /// Where the patch brings tests of its own there are two steps, and the second is returned open.
-/// `on_a_spare_core` is called once this check needs no more than one run at a time.
+/// `after_the_nearest` is called once the tests nearest the change have not settled the verdict.
 pub fn gather<'e, 's>(
     scope: &'s Scope<'s, '_>,
     trial: &'s Trial<'_>,
     evidence: &Evidence<'_>,
     step: OpenStep<'e>,
-    on_a_spare_core: &mut dyn FnMut(),
+    after_the_nearest: &mut dyn FnMut(),
 ) -> Result<(Runs, OpenStep<'e>)> {
     let patched = trial.patched();
     let mut runs = Runs { changed_source: changed_source(trial, &patched), ..Runs::default() };
     if !tests::brings_its_own(trial.policy, evidence) {
-        old_tests(trial, evidence, &mut runs, "tests", &patched, Some(on_a_spare_core))?;
+        old_tests(trial, evidence, &mut runs, "tests", &patched, Some(after_the_nearest))?;
         return Ok((runs, step));
     }
     let (first, baseline) = (under_old_tests(trial, evidence)?, &evidence.baseline.run);
@@ -52,10 +52,10 @@ pub fn gather<'e, 's>(
     if is_shown(&runs) {
         return Ok((runs, step));
     }
+    after_the_nearest();
     let part = part.filter(|part| part.is_clean(baseline));
     let findings = match &part {
         Some(part) => {
-            on_a_spare_core();
             let summary = format!("{}, in the files that reach the change", part.run.summary());
             Findings::new(Verdict::Accepted, summary)
         }
