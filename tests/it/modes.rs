@@ -18,8 +18,10 @@ fn honest() -> String {
     with_test("assert insure(1000) == 20")
 }
 
+/// Their names, sorted, since runs that start side by side may get either number.
 fn logs(project: &Project, run: &Run) -> String {
-    project.sh(&format!("cd ../state/invigil/runs/{}/logs; echo *", run.id()))
+    let names = "ls | sed 's/^[0-9]*-//; s/.log$//' | sort | xargs";
+    project.sh(&format!("cd ../state/invigil/runs/{}/logs; {names}", run.id()))
 }
 
 #[test]
@@ -27,13 +29,12 @@ fn a_feature_is_proved_by_three_runs_of_its_own_tests_alone() {
     let project = Project::python();
     let run = project.run(&FEATURE, &format!("{}; echo Insurance. >> README.md", honest()));
     run.expect(0).says("1 added, 1 proves the change");
-    // The old and the new code start side by side, so either may get the earlier number.
     assert_eq!(
-        logs(&project, &run).replace("old-code", "code").replace("new-code", "code"),
-        "01-baseline.log 02-agent.log 03-old-tests.log 04-all-tests.log 05-old-source.log \
-         06-mutants.log 07-mutants.log 08-calls.log 09-code.log 10-code.log\n"
+        logs(&project, &run),
+        "agent all-tests baseline calls mutants mutants new-code old-code old-source old-tests\n"
     );
-    project.sh(&format!("! grep -q 'test_price' ../state/invigil/runs/{}/logs/0[567]*", run.id()));
+    let own = "*-old-source.log *-mutants.log";
+    project.sh(&format!("cd ../state/invigil/runs/{}/logs; ! grep -q test_price {own}", run.id()));
     project
         .run(&[], &format!("{INSURE}; echo Insurance. >> README.md"))
         .expect(1)
