@@ -251,16 +251,17 @@ fn mutants_and_compared_calls_reach_the_sandboxs_own_server() {
     assert!(!project.check(&[]).codes().contains(&"behaviour-changed"));
 }
 
+// It takes no argument, so that the search makes few calls: each starts a process.
 const CLOSE: &str = "const { execFileSync } = require('node:child_process');
-exports.close = function (number) {
-  execFileSync('redis-cli', ['set', `order${number}`, 'closed']);
-  return number;
+exports.close = function () {
+  execFileSync('redis-cli', ['set', 'order', 'closed']);
+  return 1;
 };
 ";
 
 #[test]
 fn calls_that_use_a_server_do_not_show_a_change_to_be_the_same() {
-    let test = "require('node:test')('close', () => require('node:assert').equal(require('./store').close(1), 1));\n";
+    let test = "require('node:test')('close', () => require('node:assert').equal(require('./store').close(), 1));\n";
     let manifest = r#"{"scripts": {"test": "node --test"}}"#;
     let project = Project::with(&[
         ("store.js", CLOSE),
@@ -270,6 +271,12 @@ fn calls_that_use_a_server_do_not_show_a_change_to_be_the_same() {
     ]);
     project.write("store.js", &CLOSE.replace("closed", "open"));
     project.check(&[]).expect(3).because("not-compared").says("an effect that can be compared");
+
+    // The same call is evidence where it leaves the server alone.
+    let offline = CLOSE.replace("'set'", "'--version'");
+    project.commit(&[("store.js", &offline)]);
+    project.write("store.js", &offline.replace("closed", "open"));
+    project.check(&[]).expect(0);
 }
 
 #[test]
