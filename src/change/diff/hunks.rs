@@ -1,6 +1,6 @@
 //! What differs between two versions of one definition.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
@@ -150,5 +150,17 @@ impl Hunk {
         };
         let parts = self.parts[side].iter().map(|&at| &versions[side].parts[at]);
         parts.flat_map(|part| &part.operands).filter(is_new).collect()
+    }
+
+    /// The old operands of a rewrite that read a field or a method which the new code never names.
+    pub fn lost_operands<'d>(
+        &self,
+        old: &'d Definition,
+        named: &HashSet<&str>,
+    ) -> Vec<&'d Operand> {
+        let is_lost =
+            |token: &Token| token.kind == TokenKind::Member && !named.contains(&*token.text);
+        let operands = self.parts[0].iter().flat_map(|&at| &old.parts[at].operands);
+        operands.filter(|it| self.edit == Edit::Rewrite && it.tokens.iter().any(is_lost)).collect()
     }
 }

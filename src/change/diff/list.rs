@@ -29,6 +29,8 @@ struct List<'a> {
     /// For each side, the digests of the changed statements, each with its change.
     statements: [Vec<(u64, usize)>; 2],
     words: Words<'a>,
+    /// Every name in the new versions of the changed definitions.
+    new_names: HashSet<&'a str>,
 }
 
 /// The changes of each file are in no particular order.
@@ -57,6 +59,7 @@ pub fn changes(files: &[File], repository: &Repository<'_>) -> Vec<Change> {
         }
     });
     let (changes, file_of, hunks, users, heads, statements) = Default::default();
+    let new_parts = files.iter().flat_map(|file| &file.delta.changed[1]).flat_map(|it| &it.parts);
     let mut list = List {
         files,
         pairs,
@@ -68,6 +71,7 @@ pub fn changes(files: &[File], repository: &Repository<'_>) -> Vec<Change> {
         heads,
         statements,
         words: Words::new(pairs),
+        new_names: new_parts.flat_map(Part::names).collect(),
     };
     pairs.pairs.iter().for_each(|&pair| list.pair(pair));
     let alone = [&pairs.removed, &pairs.added].into_iter().enumerate();
@@ -284,12 +288,16 @@ impl<'a> List<'a> {
             }
         }
         for side in [0, 1] {
-            for operand in hunk.own_operands(versions, side) {
+            let edit = [Edit::Removal, Edit::Tweak][side];
+            let own = hunk.own_operands(versions, side).into_iter().map(|it| (it, edit));
+            let lost = hunk.lost_operands(versions[0], &self.new_names).into_iter();
+            let lost = lost.filter(|_| side == 0).map(|it| (it, Edit::Rewrite));
+            for (operand, edit) in own.chain(lost) {
                 self.changes.push(Change {
                     lines: operand.line..=operand.line,
                     text: operand.text.clone(),
                     kind: Kind::Condition,
-                    edit: [Edit::Removal, Edit::Tweak][side],
+                    edit,
                     basis: Basis::Open,
                     anchor: Some(Anchor::Operand(operand.node)),
                     is_refusal: false,

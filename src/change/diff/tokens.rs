@@ -163,7 +163,24 @@ pub fn deciding_value(node: Node) -> Option<bool> {
             || inner.is(&["parenthesized_expression", "not_operator", "if_clause"])
             || inner.kind() == "unary_expression" && inner.text().starts_with('!')
     });
-    whole.any(|inner| inner.role() == "condition" || inner.kind() == "if_clause").then_some(value)
+    let is_tested = |inner: Node| inner.role() == "condition" || inner.kind() == "if_clause";
+    whole
+        .any(|inner| {
+            is_tested(inner) || inner.parent_is(&["return_statement"]) && is_a_truth(inner)
+        })
+        .then_some(value)
+}
+
+/// Whether it is made of comparisons alone, so that it has no value but true or false.
+fn is_a_truth(node: Node) -> bool {
+    const COMPARISONS: [&str; 8] = ["==", "!=", "===", "!==", "<", "<=", ">", ">="];
+    let node = node.bare();
+    match joins(node) {
+        Some(_) => ["left", "right"].iter().all(|side| node.field(side).is_some_and(is_a_truth)),
+        None => {
+            node.kind() == "comparison_operator" || COMPARISONS.contains(&node.text_of("operator"))
+        }
+    }
 }
 
 fn joins(node: Node) -> Option<bool> {
