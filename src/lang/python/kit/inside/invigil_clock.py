@@ -14,10 +14,13 @@ import os
 import random
 import sys
 import time
-from typing import Any
+from typing import Any, Callable
 
 from invigil_hooks import around
 from invigil_observe import JOB
+
+STANDARD_LIBRARY = os.path.dirname(os.__file__)
+UPTIME = 100_000.0
 
 _now: float = JOB["clock"]
 _seed = ""
@@ -63,6 +66,20 @@ def _sleep(sleep: Any, seconds: float) -> None:
     advance(seconds)
 
 
+class _Stopwatch:
+    """Stands still too, except for the standard library, whose time-outs must still pass."""
+
+    def __init__(self, real: Callable[[], float], is_in_nanoseconds: bool) -> None:
+        self.real, self.is_in_nanoseconds = real, is_in_nanoseconds
+
+    def __call__(self) -> float:
+        caller = sys._getframe(1).f_code.co_filename
+        if caller.startswith(STANDARD_LIBRARY) and "-packages/" not in caller:
+            return self.real()
+        seconds = _now - JOB["clock"] + UPTIME
+        return round(seconds * 1e9) if self.is_in_nanoseconds else seconds
+
+
 def _replace_class_method(cls: type, name: str, method: Any) -> None:
     """A built-in class refuses `setattr`, and modules have already imported it by name."""
     gc.get_referents(vars(cls))[0][name] = classmethod(method)
@@ -71,6 +88,8 @@ def _replace_class_method(cls: type, name: str, method: Any) -> None:
 
 def _stop_clock() -> None:
     global _traveller
+    for name in ("monotonic", "perf_counter", "monotonic_ns", "perf_counter_ns"):
+        setattr(time, name, _Stopwatch(getattr(time, name), name.endswith("_ns")))
     # time-machine rewrites the built-in methods, and would crash on finding others in their place.
     if importlib.util.find_spec("time_machine"):
         _traveller = importlib.import_module("time_machine").travel(_now, tick=False).start()
