@@ -15,6 +15,7 @@ use super::protocol::{Observation, Outcome};
 use super::session::{Reply, Session};
 use super::shrink::simpler;
 use super::value::Call;
+use crate::threads::both;
 
 /// A map's order can be the same seven times in eight.
 const REPEATS: usize = 40;
@@ -90,6 +91,11 @@ impl Tried {
 
 impl Pair<'_> {
     pub fn ask_old(&mut self, calls: &[Call]) -> Result<Vec<Reply>> {
+        Ok(self.ask_each(calls, false)?.0)
+    }
+
+    /// The old code's replies, and if `is_paired` the new code's, which it works out meanwhile.
+    fn ask_each(&mut self, calls: &[Call], is_paired: bool) -> Result<(Vec<Reply>, Vec<Reply>)> {
         let mut renamed = Cow::Borrowed(calls);
         if !self.moved.is_empty() {
             let rename = |name: &mut String| {
@@ -97,7 +103,10 @@ impl Pair<'_> {
             };
             renamed.to_mut().iter_mut().for_each(|call| call.rename(&rename));
         }
-        let mut replies = self.old.ask(&renamed)?;
+        let beside =
+            |new: &mut Session<'_>| if is_paired { new.ask(calls) } else { Ok(Vec::new()) };
+        let (replies, news) = both(|| self.old.ask(&renamed), || beside(&mut self.new));
+        let mut replies = replies?;
         for (call, reply) in calls.iter().zip(&mut replies) {
             if let Outcome::Crashed { kind } = &reply.seen.outcome
                 && self.expected.contains(&(call.function.clone(), kind.clone()))
@@ -105,7 +114,7 @@ impl Pair<'_> {
                 reply.seen.outcome = Outcome::Refused { kind: kind.clone() };
             }
         }
-        Ok(replies)
+        Ok((replies, news?))
     }
 
     /// What came of the last call in a fresh process of the witness's, if there is one.
@@ -123,15 +132,12 @@ impl Pair<'_> {
         Ok(replies?.pop().map(|reply| reply.seen))
     }
 
-    /// The new code is spared the calls that the old could not finish.
+    /// Where the old code could not finish, the new code's answer does not count.
     pub fn ask(&mut self, calls: &[Call]) -> Result<Vec<Tried>> {
-        let olds = self.ask_old(calls)?;
-        let finished = calls.iter().zip(&olds).filter(|(_, old)| old.seen.is_complete());
-        let finished: Vec<Call> = finished.map(|(call, _)| call.clone()).collect();
-        let mut news = self.new.ask(&finished)?.into_iter();
-        let tried = calls.iter().zip(olds).map(|(call, old)| {
-            let new = old.seen.is_complete().then(|| news.next()).flatten();
-            Tried { call: call.clone(), new: new.unwrap_or_else(|| old.clone()), old }
+        let (olds, news) = self.ask_each(calls, true)?;
+        let tried = calls.iter().zip(olds).zip(news).map(|((call, old), new)| {
+            let new = if old.seen.is_complete() { new } else { old.clone() };
+            Tried { call: call.clone(), new, old }
         });
         Ok(tried.collect())
     }

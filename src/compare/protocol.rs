@@ -65,6 +65,9 @@ pub struct Answer {
     /// effects are not compared, so the call shows no change to be the same.
     #[serde(default)]
     pub effects: bool,
+    /// How many functions ran in the call, if the harness can tell. Unlike a time, it is the same on every host.
+    #[serde(default)]
+    pub work: usize,
     #[serde(flatten)]
     pub seen: Observation,
 }

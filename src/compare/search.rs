@@ -26,6 +26,8 @@ use super::vary::Varier;
 const BATCH: usize = 64;
 /// Where few inputs are near, most variations are dropped. So many count as one call of the budget.
 const VARIATIONS_OF_A_CALL: usize = 4;
+/// A variation that does this much work counts as one more call, and a lighter parent is preferred.
+const WORK_OF_A_CALL: usize = 1_000;
 const MOST_GIVEN_UP: usize = 6;
 const ENOUGH_CANDIDATES: usize = 12;
 const MOST_SHOWN: usize = 3;
@@ -52,8 +54,11 @@ pub struct Progress {
     tried: HashSet<u64>,
     history: Vec<Call>,
     variations: usize,
-    /// Calls to vary.
+    /// What the variations' work adds to their number.
+    surcharge: usize,
+    /// Calls to vary, and the work of each.
     corpus: Vec<Call>,
+    work: Vec<usize>,
     favourites: Vec<usize>,
     kinds_of_outcome: HashSet<u64>,
     candidates: Vec<Candidate>,
@@ -71,7 +76,7 @@ pub struct Progress {
 impl Progress {
     /// How much of the budget is gone.
     fn spent(&self) -> usize {
-        self.history.len().max(self.variations / VARIATIONS_OF_A_CALL)
+        (self.history.len() + self.surcharge).max(self.variations / VARIATIONS_OF_A_CALL)
     }
 
     /// A call whose result or effects cannot be seen agrees with anything, and so shows nothing.
@@ -194,15 +199,20 @@ impl Search<'_> {
     }
 
     fn batch(&mut self, phase: Phase, fallback: &[Call]) -> Vec<Call> {
-        let (Progress { corpus, favourites, tried, too_large, variations, .. }, rng) =
+        let (Progress { corpus, work, favourites, tried, too_large, variations, .. }, rng) =
             (&mut self.progress, &mut self.rng);
         let mut batch = Vec::new();
         let farthest = if phase == Phase::Wide { Distance::Foreign } else { Distance::Near };
         for _ in 0..VARIATIONS_OF_A_CALL * BATCH {
             *variations += 1;
-            let favourite =
-                rng.choice(&*favourites).filter(|_| rng.bool()).map(|index| &corpus[*index]);
-            let parent = favourite.or_else(|| rng.choice(&*corpus));
+            let mut picks = std::iter::from_fn(|| {
+                let favourite = rng.choice(&*favourites).filter(|_| rng.bool()).copied();
+                favourite.or_else(|| rng.choice(0..corpus.len()))
+            });
+            let parent = picks.next().and_then(|first| {
+                let rivals = picks.take(if work[first] < WORK_OF_A_CALL { 0 } else { 3 });
+                rivals.chain([first]).min_by_key(|&at| work[at]).map(|at| &corpus[at])
+            });
             let Some(parent) = parent.or_else(|| rng.choice(fallback)) else { continue };
             let call = self.varier.vary(parent, rng);
             if !tried.contains(&hashed(&call))
@@ -249,6 +259,7 @@ impl Search<'_> {
     fn note(&mut self, tried: &Tried, phase: Phase, has_forgotten: bool) {
         let (Tried { call, old, new }, progress) = (tried, &mut self.progress);
         progress.history.push(call.clone());
+        progress.surcharge += if phase == Phase::Seeds { 0 } else { old.work / WORK_OF_A_CALL };
         if [old, new].iter().any(|reply| matches!(reply.seen.outcome, Outcome::GaveUp { .. })) {
             let limit = (largest(call) / 4.0).min(largest(call).powf(2.0 / 3.0));
             progress.too_large = Some(limit).filter(|limit| *limit > 5.0).or(progress.too_large);
@@ -299,6 +310,7 @@ impl Search<'_> {
         {
             progress.favourites.extend(reaches_a_change.then_some(progress.corpus.len()));
             progress.corpus.push(call.clone());
+            progress.work.push(old.work);
         }
         if tried.difference().is_some() {
             let position = progress.history.len() - 1;

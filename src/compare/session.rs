@@ -33,6 +33,8 @@ pub struct Reply {
     pub hits: BTreeSet<usize>,
     pub is_novel: bool,
     pub has_effects: bool,
+    /// As in [`Answer::work`].
+    pub work: usize,
 }
 
 /// Why a server cannot answer.
@@ -325,7 +327,8 @@ impl<'scope> Session<'scope> {
                 Some(Line::Answer(answer)) if answer.id == id => {
                     self.hits.extend(&hits);
                     let (is_novel, has_effects) = (answer.novel, answer.effects || used_a_service);
-                    return Ok(Reply { seen: answer.seen, hits, is_novel, has_effects });
+                    let Answer { seen, work, .. } = *answer;
+                    return Ok(Reply { seen, hits, is_novel, has_effects, work });
                 }
                 Some(Line::Ended(how)) => {
                     self.state = State::Ended;
@@ -357,7 +360,7 @@ impl Drop for Session<'_> {
 impl Reply {
     fn of(outcome: Outcome) -> Self {
         let seen = Observation { outcome, after: Vec::new(), output: String::new() };
-        Self { seen, hits: BTreeSet::new(), is_novel: false, has_effects: false }
+        Self { seen, hits: BTreeSet::new(), is_novel: false, has_effects: false, work: 0 }
     }
 }
 

@@ -17,6 +17,7 @@ fn judged(old: Function, new: Function, input: i128, added: &[i128]) -> Option<F
         hits: BTreeSet::new(),
         is_novel: false,
         has_effects: false,
+        work: 0,
     };
     let tried = |x| Tried { call: call([int(x)]), old: reply(old(x)), new: reply(new(x)) };
     let around: Vec<Tried> = (0..4000).step_by(25).filter(|x| *x != input).map(tried).collect();

@@ -35,7 +35,9 @@ MOST_CALLS = 200
 MOST_LOOKS = 3000
 MOST_STEPS = 12
 MOST_RECIPES = 20_000
+MOST_VALUES = 1200
 PART = 4000
+ROOM = 400
 
 # Bound now, because tests mock these modules.
 _dumps, _write, _pid = json.dumps, os.write, os.getpid
@@ -48,9 +50,9 @@ _recipes: dict[int, Recipe] = {}
 
 
 class Recipe:
-    def __init__(self, it: object, by: Plain) -> None:
+    def __init__(self, it: object, by: Plain, size: int) -> None:
         key = id(it)
-        self.by = by
+        self.by, self.size = by, size
         self.steps: list[Plain] = []
         self.is_busy = True
         self.watch = weakref.ref(it, lambda _: _recipes.pop(key, None))
@@ -74,7 +76,12 @@ class Copier(Observer):
     """Sees a value as what would make it again."""
 
     def __init__(self) -> None:
-        super().__init__(may_disturb=False, room=400)
+        super().__init__(may_disturb=False, room=ROOM)
+        self.borrowed = 0
+
+    def size(self) -> int:
+        """How many values it would write. Recipes hold each other, so that can grow fast."""
+        return ROOM - self.room + self.borrowed
 
     def call(self, function: str, args: Any, named: dict[str, object]) -> Plain:
         return {
@@ -119,6 +126,7 @@ class Copier(Observer):
         recipe = _recipes.get(id(it))
         if recipe:
             self.room -= 20 * (1 + len(recipe.steps))
+            self.borrowed += recipe.size
             return {"t": "made", "by": recipe.by, "then": list(recipe.steps)}
         if "_mock_children" in getattr(it, "__dict__", ()):
             return self.mock(it)
@@ -159,10 +167,11 @@ def quietly(work: Callable[[], Any]) -> Any:
 
 
 def write(call: Plain, seen: Plain | None) -> None:
-    text, known = _dumps({"call": call, "seen": seen}), _written[call["function"]]
+    made, known = _dumps(call), _written[call["function"]]
     # Calls that can be made again are worth more than those that cannot.
-    room = MOST_CALLS // 5 if '"opaque"' in _dumps(call) else MOST_CALLS
-    if text not in known and len(known) < room and len(text) < 40_000:
+    room = MOST_CALLS // 5 if '"opaque"' in made else MOST_CALLS
+    text = f'{{"call": {made}, "seen": {_dumps(seen)}}}' if len(known) < room else ""
+    if text and text not in known and len(text) < 40_000:
         known.add(text)
         with _lock:
             for start in range(0, len(text), PART):
@@ -171,7 +180,7 @@ def write(call: Plain, seen: Plain | None) -> None:
 
 
 def returned(result: object) -> Plain:
-    return {"outcome": "returned", "value": Observer(may_disturb=False, room=400).see(result)}
+    return {"outcome": "returned", "value": Observer(may_disturb=False, room=ROOM).see(result)}
 
 
 class Watched:
@@ -179,17 +188,19 @@ class Watched:
 
     def __init__(self, name: str, role: str) -> None:
         self.name, self.role, self.is_entry = name, role, name in JOB["entries"]
+        self.copies = 0
 
     def copy(self, args: Any, named: dict[str, object]) -> Plain | None:
         _looks[self.name] += 1
         looks, written = _looks[self.name], len(_written[self.name])
         # Ever more calls are passed over, so that the last tests are heard from too.
-        stride = 1 + max(written - MOST_CALLS // 2, 0) // 5
+        stride = 1 + max(written - MOST_CALLS // 2, 0) // 5 + max(self.copies - written, 0) // 100
         if not self.is_entry or looks > MOST_LOOKS or written >= MOST_CALLS or looks % stride:
             return None
-        copier = Copier()
+        copier, self.copies = Copier(), self.copies + 1
         call = copier.call(self.name, args if self.role == "function" else args[1:], named)
-        return {**call, "receiver": copier.see(args[0])} if self.role == "method" else call
+        call.update({"receiver": copier.see(args[0])} if self.role == "method" else {})
+        return call if copier.size() <= MOST_VALUES else None
 
     def begin(self, args: Any, named: dict[str, object]) -> Recipe | None:
         """Adds this call to its receiver's recipe, unless the receiver itself is making it."""
@@ -199,6 +210,7 @@ class Watched:
         _looks[""] += 1
         if recipe and (recipe.is_busy or len(recipe.steps) > MOST_STEPS):
             return None
+        copier = Copier()
         if self.role == "constructor":
             cls = type(args[0])
             is_outermost = getattr(cls.__init__, "watched", None) is self
@@ -209,9 +221,11 @@ class Watched:
                 or "test" in cls.__module__
             ):
                 return None
-            return Recipe(args[0], Copier().call(f"{name_of(cls)}.__init__", args[1:], named))
+            by = copier.call(f"{name_of(cls)}.__init__", args[1:], named)
+            return Recipe(args[0], by, copier.size())
         if recipe and "._" not in self.name:
-            recipe.steps.append(Copier().call(self.name, args[1:], named))
+            recipe.steps.append(copier.call(self.name, args[1:], named))
+            recipe.size += copier.size()
             recipe.is_busy = True
             return recipe
         return None

@@ -35,6 +35,7 @@ EFFECTS = (
 _loads, _dumps, _write, _seed = json.loads, json.dumps, os.write, random.seed
 lines_run: set[tuple[str, int]] = set()
 effects: list[str] = []
+functions_called = 0
 
 
 class Printed(io.RawIOBase):
@@ -63,6 +64,8 @@ def on_audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def on_call(frame: types.FrameType, _event: str, _argument: object) -> Any:
+    global functions_called
+    functions_called += 1
     return on_line if frame.f_code.co_filename in FILES else None
 
 
@@ -143,7 +146,7 @@ def afterwards(it: object) -> Plain:
 
 def observe(call: Plain) -> Plain:
     make, inputs = prepared(call)
-    printed, known = Printed(), len(lines_run)
+    printed, known, called = Printed(), len(lines_run), functions_called
     sys.stdout = io.TextIOWrapper(printed, "utf-8", "replace", write_through=True)
     effects.clear()
     sys.settrace(on_call)
@@ -167,6 +170,7 @@ def observe(call: Plain) -> Plain:
         "output": output,
         "novel": len(lines_run) > known,
         "effects": bool(effects),
+        "work": functions_called - called,
     }
 
 
