@@ -111,7 +111,9 @@ fn suspects(
 fn gap(plan: &Plan<'_>, examined: &Findings, index: usize) -> Option<Gap> {
     let through = || examined.iter().filter(|(target, _)| target.reaches.contains(&index));
     let gaps = || {
-        through().filter(|(it, _)| !it.is_entry_point).filter_map(|(_, found)| found.gap.clone())
+        through()
+            .filter(|(it, _)| !it.is_a_last_resort())
+            .filter_map(|(_, found)| found.gap.clone())
     };
     let definition = &plan.changes[index];
     Some(match gaps().find(Gap::is_final) {

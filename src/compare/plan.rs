@@ -123,7 +123,8 @@ impl<'a> Plan<'a> {
                 unit.new.0.push(entry);
                 unit.old.0.extend(target.iter().map(|target| target.old.clone()));
                 unit.targets.extend(target);
-            } else if let Some(target) = target.filter(|it| it.is_primary && !it.is_entry_point) {
+            } else if let Some(target) = target.filter(|it| it.is_primary && !it.is_a_last_resort())
+            {
                 self.over_the_limit.extend(target.reaches);
             }
         }

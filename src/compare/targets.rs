@@ -27,6 +27,15 @@ pub struct Target {
     pub is_primary: bool,
     /// It was chosen because the tests call it, and not for any known way to the changes.
     pub is_entry_point: bool,
+    /// It is private, and is compared by itself only where its callers leave a change open.
+    pub is_fallback: bool,
+}
+
+impl Target {
+    /// That it could not be compared then says nothing of the change.
+    pub fn is_a_last_resort(&self) -> bool {
+        self.is_entry_point || self.is_fallback
+    }
 }
 
 /// Whether every call of the old can be made of the new.
@@ -48,6 +57,7 @@ fn paired(sources: &SourceIndex<'_>, new: &Entry) -> Option<Target> {
         reaches: BTreeSet::new(),
         is_primary: false,
         is_entry_point: false,
+        is_fallback: false,
     })
 }
 
@@ -79,7 +89,7 @@ pub fn find(
             all[at].is_primary |= target.is_primary;
         }
     }
-    all.sort_by_key(|target| (!target.is_primary, !edited.contains(&target.new.id())));
+    all.sort_by_key(|it| (it.is_fallback, !it.is_primary, !edited.contains(&it.new.id())));
     let dropped = all.split_off(all.len().min(MOST_TARGETS)).into_iter().filter(|it| it.is_primary);
     let mut left_out = BTreeSet::from_iter(dropped.flat_map(|target| target.reaches));
     // One target of its own is enough for a change.
@@ -112,11 +122,12 @@ fn ways_to(
         let is_offered = entry.definition.is_public && users.is_empty();
         let is_compared = match is_constant {
             true => is_relied_on && change.renumbered_type().is_none() || is_offered,
-            false => found.is_empty() && is_left_alone,
+            false => is_left_alone,
         };
-        if is_compared {
-            found.extend(change.new.as_ref().and_then(|new| paired(sources, new)).map(primary));
-        }
+        let is_fallback = !is_constant && !found.is_empty();
+        let itself = change.new.as_ref().and_then(|new| paired(sources, new));
+        found
+            .extend(itself.filter(|_| is_compared).map(|it| Target { is_fallback, ..primary(it) }));
     } else if entry.definition.owner.is_some() {
         // Callers may be able to make a receiver that nothing else can.
         found.extend(users(sources, entry).iter().filter_map(|user| public(sources, user)).take(2));

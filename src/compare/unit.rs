@@ -27,8 +27,7 @@ use super::survey::{Role, Shape};
 use super::targets::Target;
 use super::value::{Call, Value};
 use super::vary::Varier;
-use crate::change::diff::Kind;
-use crate::change::diff::Side;
+use crate::change::diff::{Change, Kind, Side};
 use crate::judge::behaviour::{Difference, Fit, Gap};
 use crate::workspace::View;
 
@@ -106,14 +105,15 @@ pub fn compare(
         }
         let mut examiner =
             Examiner::new(plan, unit, &job, own.iter().map(|(call, _)| call.clone()).collect());
-        let targets = unit
-            .targets
-            .iter()
-            .map(|target| match is_left_inside(&target.new) {
-                true => Ok(Examined::unreached(NOT_COPIED)),
-                false => examiner.examine(&mut pair, target),
-            })
-            .collect::<Result<_>>()?;
+        let mut targets = Vec::new();
+        for target in &unit.targets {
+            let earlier = unit.targets.iter().zip(&targets);
+            let is_needless = target.is_fallback && is_settled(plan, target, earlier);
+            targets.push(match is_needless || is_left_inside(&target.new) {
+                true => Examined::unreached(NOT_COPIED),
+                false => examiner.examine(&mut pair, target)?,
+            });
+        }
         let describer = Describer { harness: plan.sources.harness, job: &job };
         let suspects =
             replay::suspects(&mut pair, &Vec::from_iter(&own))?.into_iter().filter_map(|suspect| {
@@ -122,6 +122,27 @@ pub fn compare(
             });
         Ok(Results { targets, suspects: suspects.collect() })
     })
+}
+
+/// The probes of the changed statements, of both versions, that the target may run.
+fn statements(plan: &Plan<'_>, target: &Target) -> BTreeSet<usize> {
+    let all = target.reaches.iter().flat_map(|&at| plan.changes_in(&plan.changes[at]));
+    let is_one = |change: &Change| change.takes_a_probe() && change.kind == Kind::Statement;
+    all.filter(|&at| is_one(&plan.versions.changes[at])).collect()
+}
+
+/// Whether the target's callers showed a difference, or agreed through all that it may run.
+fn is_settled<'a>(
+    plan: &Plan<'_>,
+    target: &Target,
+    earlier: impl Iterator<Item = (&'a Target, &'a Examined)>,
+) -> bool {
+    let (mut open, mut differs) = (statements(plan, target), false);
+    for (_, found) in earlier.filter(|(caller, _)| !caller.reaches.is_disjoint(&target.reaches)) {
+        open.retain(|at| !found.agreed.contains(at));
+        differs |= !found.differences.is_empty();
+    }
+    differs || open.is_empty()
 }
 
 /// The inner error says why there is no pair.
@@ -213,8 +234,8 @@ impl<'a> Examiner<'a> {
         let examples = seeds::from_examples(&inventor, &plan.examples, &mut Rng::with_seed(0));
         examples.iter().for_each(|call| experience.learn(call, job));
         captured.iter().chain(&plan.examples).for_each(|call| experience.learn_options(call));
-        let quarters: usize =
-            unit.targets.iter().map(|target| if target.is_primary { 4 } else { 1 }).sum();
+        let searched = unit.targets.iter().filter(|target| !target.is_fallback);
+        let quarters: usize = searched.map(|target| if target.is_primary { 4 } else { 1 }).sum();
         let has_entrances = unit.targets.iter().any(|target| target.is_entry_point);
         let whole = if has_entrances { CALLS_OF_ENTRANCES } else { CALLS_OF_A_UNIT };
         let own = (CALLS_OF_A_TARGET * plan.sources.harness.pace()).min(whole);
@@ -241,7 +262,8 @@ impl<'a> Examiner<'a> {
         };
         let (of_tests, examples) = (its(&self.captured), its(&self.examples));
         let invented = seeds::invented(&inventor, target, &of_tests, &mut rng);
-        if target.is_entry_point && of_tests.iter().all(|call| call.holds(&Value::is_opaque)) {
+        // Nothing but the tests' own calls says what such a function is given.
+        if target.is_a_last_resort() && of_tests.iter().all(|call| call.holds(&Value::is_opaque)) {
             return Ok(Examined::unreached(NOT_COPIED));
         }
 
@@ -262,13 +284,8 @@ impl<'a> Examiner<'a> {
             if is_edit && (has_real || !is_guessed) { Distance::Edge } else { Distance::Near };
         let budget = (self.share / if target.is_primary { 1 } else { 4 }).max(FEWEST_CALLS);
         let varier = Varier { inventor, entry: &target.new, by_slot, options };
-        let is_statement = |at: &usize| {
-            let change = &plan.versions.changes[*at];
-            change.takes_a_probe() && change.kind == Kind::Statement
-        };
-        let statements = reached().flat_map(|it| plan.changes_in(it)).filter(is_statement);
         let mut search = Search {
-            statements: statements.collect(),
+            statements: statements(plan, target),
             varier,
             vocabulary: &vocabulary,
             domain,
@@ -292,7 +309,7 @@ impl<'a> Examiner<'a> {
         if let Some(first) = searched
             .changed_for_tests
             .first()
-            .filter(|_| !target.is_entry_point && !is_of_values && !searched.is_unsteady)
+            .filter(|_| !target.is_a_last_resort() && !is_of_values && !searched.is_unsteady)
         {
             let (old, new): (Vec<_>, Vec<_>) =
                 reached().map(|change| change.literals().into()).unzip();
