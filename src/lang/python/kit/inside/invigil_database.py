@@ -13,6 +13,8 @@ from invigil_observe import Plain
 queries: list[str] = []
 # Each gives the values that an ORM allows in a column, by "table.column".
 choices: list[Callable[[], dict[str, list[Any]]]] = []
+# Each empties a cache of rows, which the gate's own writes have made stale.
+caches: list[Callable[[], None]] = []
 # The ports of the database's server, to which a trial may connect.
 ports: set[int] = set()
 _drivers: list[Driver] = []

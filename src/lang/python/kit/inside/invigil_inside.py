@@ -8,6 +8,7 @@ import invigil_flask
 import invigil_http
 import invigil_jwt
 import invigil_postgres
+import invigil_sqlalchemy
 import invigil_sqlite
 from invigil_calls import wrap
 from invigil_wrap import wrap_module
@@ -19,6 +20,7 @@ ADAPTERS = (
     invigil_http,
     invigil_jwt,
     invigil_postgres,
+    invigil_sqlalchemy,
     invigil_sqlite,
 )
 

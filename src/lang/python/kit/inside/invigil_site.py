@@ -78,6 +78,14 @@ def _send(site: Site, command: Plain, began: float) -> Plain:
             os._exit(0)
 
 
+def _run_sql(statements: list[str]) -> Plain:
+    answer = invigil_database.run(statements)
+    if _is_in_a_trial and not all(it.lstrip().startswith("SELECT") for it in statements):
+        for empty in invigil_database.caches:
+            empty()
+    return answer
+
+
 def _enter_trial() -> None:
     global _is_in_a_trial
     if not _is_in_a_trial:
@@ -111,7 +119,7 @@ class Conversation:
             if command["do"] == "begin":
                 self.say({"ended": True, **self.trial()})
             elif command["do"] == "sql":
-                self.say(invigil_database.run(command["statements"]))
+                self.say(_run_sql(command["statements"]))
             elif command["do"] == "log-in":
                 self.say(self.site.log_in(command))
             else:
