@@ -7,26 +7,57 @@ use super::database::{Column, Database, Image, Row, Table};
 /// How often a row is copied, and how many rows.
 pub const COPIES: usize = 3;
 
-/// The SQL that copies the first rows of the table at this place. A row that belongs to just one of
-/// them, as a profile does to its user, is copied along: the application counts on its being there.
+/// The SQL that copies the first rows of the table at this place. For each of its references, one
+/// more copy belongs to a new parent: a filter that was lost then has a row to let through.
 pub fn statements(database: &Database, image: &Image, at: usize) -> Vec<String> {
-    let table = &database.tables[at];
-    let originals = image[at].iter().take(COPIES).flat_map(|row| [row; COPIES]);
-    let mut all = Vec::new();
-    for (number, row) in originals.enumerate() {
-        let copy = copy_of(database, table, row, number);
-        all.push(database.insert(table, &copy));
-        let Some(key) = table.columns.iter().position(|it| it.is_key) else { continue };
-        for (other, rows) in database.tables.iter().zip(image) {
+    let (table, rows) = (&database.tables[at], &image[at]);
+    let mut copier = Copier { database, image, statements: Vec::new() };
+    for (number, row) in rows.iter().take(COPIES).flat_map(|row| [row; COPIES]).enumerate() {
+        copier.insert(table, row, copy_of(database, table, row, number), number);
+    }
+    // The last row is the likeliest to be this test's own, where tests share a database.
+    let references = rows.last().into_iter().flat_map(|row| {
+        table.columns.iter().enumerate().filter_map(move |(link, column)| {
+            let (index, parent, key) = database.parent_of(column).filter(|it| it.0 != at)?;
+            let its = image[index].iter().find(|it| it[key] == row[link])?;
+            Some((row, link, parent, key, its))
+        })
+    });
+    for (number, (row, link, parent, key, its)) in (COPIES * COPIES..).zip(references.take(COPIES))
+    {
+        let (other, mut copy) =
+            (copy_of(database, parent, its, number), copy_of(database, table, row, number));
+        copy[link] = other[key].clone();
+        copier.insert(parent, its, other, number);
+        copier.insert(table, row, copy, number);
+    }
+    copier.statements
+}
+
+struct Copier<'a> {
+    database: &'a Database,
+    image: &'a Image,
+    statements: Vec<String>,
+}
+
+impl Copier<'_> {
+    /// A row that belongs to just the `original`, as a profile does to its user, is copied along: the
+    /// application counts on its being there.
+    fn insert(&mut self, table: &Table, original: &Row, copy: Row, number: usize) {
+        let database = self.database;
+        // Some columns must be unique only together, and a copy that breaks such a rule is left out.
+        let insert = |table, row: &Row| database.insert(table, row) + " ON CONFLICT DO NOTHING";
+        self.statements.push(insert(table, &copy));
+        let Some(key) = table.columns.iter().position(|it| it.is_key) else { return };
+        for (other, rows) in database.tables.iter().zip(self.image) {
             let Some(link) = one_to_one(other, table) else { continue };
-            for own in rows.iter().filter(|it| it[link] == row[key]) {
+            for own in rows.iter().filter(|it| it[link] == original[key]) {
                 let mut own = copy_of(database, other, own, number);
                 own[link] = copy[key].clone();
-                all.push(database.insert(other, &own));
+                self.statements.push(insert(other, &own));
             }
         }
     }
-    all
 }
 
 /// The place of the column by which each row of `table` belongs to a row of `parent` of its own.
@@ -38,14 +69,14 @@ fn one_to_one(table: &Table, parent: &Table) -> Option<usize> {
     }
 }
 
-/// The row with a new value in each column that must be unique.
+/// The row with a new value in each column that must be unique, and is no reference.
 fn copy_of(database: &Database, table: &Table, row: &Row, number: usize) -> Row {
     let cells = table.columns.iter().zip(row).map(|(column, cell)| match column.value(cell) {
-        _ if !column.identifies() => cell.clone(),
+        _ if !column.identifies() || !column.parent.is_empty() => cell.clone(),
         Json::Number(_) => (900_000 + number).to_string(),
         Json::String(text) => {
             let rest = String::from_iter(text.chars().skip(3));
-            database.literal(&format!("ff{number}{rest}").into())
+            database.literal(&format!("ff{number:x}{rest}").into())
         }
         _ => cell.clone(),
     });

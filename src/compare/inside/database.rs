@@ -11,6 +11,7 @@ use serde_json::Value as Json;
 use super::fields::is_random;
 use super::link::Link;
 use super::protocol::{Command, Dialect};
+use super::references;
 use crate::compare::index::mentions;
 
 /// A larger table is not read, so nothing may write to it.
@@ -112,6 +113,7 @@ impl Database {
             image.remove(at);
             database.too_large.push(database.tables.remove(at).name);
         }
+        references::infer(&mut database.tables, &image);
         Ok((database, image))
     }
 
@@ -269,6 +271,12 @@ impl Database {
 
     pub fn find(&self, name: &str) -> Option<(usize, &Table)> {
         self.tables.iter().enumerate().find(|(_, table)| table.name == name && table.holds_data())
+    }
+
+    /// The table that the column refers to, with its place and that of its key.
+    pub fn parent_of(&self, column: &Column) -> Option<(usize, &Table, usize)> {
+        let (at, parent) = self.find(&column.parent)?;
+        Some((at, parent, parent.columns.iter().position(|it| it.is_key).unwrap_or_default()))
     }
 
     /// The tables that these queries name. With no query to go by, all of them.

@@ -60,6 +60,11 @@ pub fn is_random(text: &str) -> bool {
     text.len() >= 16 && text.contains(|c: char| c.is_ascii_digit())
 }
 
+/// Whether the kit could not say what it holds.
+pub fn is_unseen(value: &Value) -> bool {
+    matches!(value, Value::Opaque { text, .. } if text.is_empty())
+}
+
 impl Fields {
     pub fn put(&mut self, aspect: Aspect, name: impl Into<String>, text: impl Into<String>) {
         if self.0.len() < MOST_FIELDS {
@@ -169,8 +174,8 @@ impl Fields {
 
     /// A value that holds a record is taken apart, so that each field is compared by its name.
     fn value(&mut self, aspect: Aspect, name: String, value: &Value, harness: &dyn Harness) {
-        let is_record = |it: &Value| matches!(it, Value::Record { .. });
-        let is_large = value.holds(&is_record) || harness.write_value(value).len() > 160;
+        let has_parts = |it: &Value| matches!(it, Value::Record { .. }) || is_unseen(it);
+        let is_large = value.holds(&has_parts) || harness.write_value(value).len() > 160;
         let (text, parts): (String, Vec<(String, &Value)>) = match value {
             Value::Record { kind, fields, .. } => (
                 bare(kind).into(),
@@ -186,6 +191,8 @@ impl Fields {
                 let each = BTreeMap::from_iter(each);
                 (String::from_iter(each.keys().cloned()), each.into_iter().collect())
             }
+            // Where a kit stops looking depends on all that it saw before.
+            Value::Opaque { kind, .. } if kind.is_empty() && is_unseen(value) => return,
             _ => (harness.write_value(&sorted(value)), Vec::new()),
         };
         self.put(aspect, &name, text);
@@ -246,6 +253,17 @@ impl Fields {
             self.put(Aspect::Rows, &table.name, Vec::from_iter(counts).join(", "));
         }
         touched
+    }
+
+    /// Whether both bodies hold the same words, and all else is alike.
+    pub fn differs_only_in_order(&self, new: &Self) -> bool {
+        let [ours, theirs] = [self, new].map(|fields| {
+            let body = fields.0.iter().filter(|(name, _)| name.0 == Aspect::Body);
+            let mut words = Vec::from_iter(body.flat_map(|(_, text)| tokens(text)));
+            words.sort_unstable();
+            words
+        });
+        ours == theirs && self.differing(new).iter().all(|name| name.0 == Aspect::Body)
     }
 
     /// The fields in which `new` departs from these.

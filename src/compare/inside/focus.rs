@@ -126,8 +126,8 @@ impl Focus {
                 areas.entry(id).or_insert(Area { entries, ..Area::default() }).changes.insert(at);
             }
         }
-        let mut focus =
-            Self { areas: areas.into_values().take(MOST_AREAS).collect(), ..Self::default() };
+        let areas = areas.into_values().filter(|area| !area.changes.is_empty());
+        let mut focus = Self { areas: areas.take(MOST_AREAS).collect(), ..Self::default() };
         let placed = BTreeSet::from_iter(focus.areas.iter().flat_map(|it| it.changes.clone()));
         let mut data = BTreeMap::<&Path, BTreeSet<usize>>::new();
         for (at, change) in versions.changes.iter().enumerate() {

@@ -75,7 +75,12 @@ impl Visit<'_> {
                 if let Some(status) = status.filter(|_| steps.is_empty()) {
                     record.fields.put(Aspect::Effect, "when sent again", status);
                 }
-                again.is_some_and(|again| is_alike(&own, &again))
+                // Rows that were put back may lie in another order than before.
+                let has_rows = self.site.database.is_some();
+                again.is_some_and(|again| {
+                    is_alike(&own, &again)
+                        || has_rows && own.fields.differs_only_in_order(&again.fields)
+                })
             }
             None => record.memory == Memory::AsItWas,
         };

@@ -16,6 +16,7 @@ mod link;
 mod memory;
 mod propose;
 pub mod protocol;
+mod references;
 mod request;
 mod script;
 mod search;
@@ -55,7 +56,8 @@ use visit::{Failure, Record, Visit};
 
 /// For the old code and the new. The new has longer, so that only a real hang counts against it.
 const SECONDS_FOR_A_SEND: [u64; 2] = [5, 15];
-const MOST_VISITS: usize = 12;
+/// A test that tells a long story may make its telling request last.
+const MOST_VISITS: usize = 50;
 /// So many differences get fresh runs of their own. Any more stay unconfirmed.
 const MOST_REPEATED_ALONE: usize = 3;
 const LARGEST_BODY: usize = 1 << 20;

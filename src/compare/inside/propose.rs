@@ -66,6 +66,12 @@ fn stored(table: &Table, row: usize, column: &Column) -> Choice {
     Choice::Stored(Cell { table: table.name.clone(), row: Some(row), column: column.name.clone() })
 }
 
+/// Copies the table's rows, and gives the input what the first copy has in this column.
+fn to_a_copy(input: Input, table: &Table, column: &Column) -> Variation {
+    let copy = Cell { table: table.name.clone(), row: None, column: column.name.clone() };
+    vec![Step::CopyRows(table.name.clone()), Step::Set(input, Choice::Stored(copy))]
+}
+
 /// The places of the rows whose cell in this column is not `own`. Rows with other flags come first,
 /// so that an administrator and an ordinary user are both among the few.
 fn other_rows(table: &Table, rows: &[Row], column: usize, own: &str) -> Vec<usize> {
@@ -110,6 +116,9 @@ impl<'a> Proposer<'a> {
         {
             self.set(0, &Input::User, [Choice::Absent]);
         }
+        if request.headers.contains_key("authorization") {
+            self.set(2, &Input::Secret, ["wrong", ""].map(|it| Choice::Literal(it.into())));
+        }
         let Some(User { id, table }) = user else { return };
         let own = id.as_deref().map(|id| as_id(&id.into())).unwrap_or_default();
         let tables = self.database.tables.iter().zip(self.trial.image.iter());
@@ -135,9 +144,7 @@ impl<'a> Proposer<'a> {
         };
         let others = other_rows(table, rows, at, &own);
         if others.len() < 2 && !rows.is_empty() {
-            let copy = Cell { table: table.name.clone(), row: None, column: column.name.clone() };
-            let as_a_copy = Step::Set(Input::User, Choice::Stored(copy));
-            self.add(2, vec![Step::CopyRows(table.name.clone()), as_a_copy]);
+            self.add(2, to_a_copy(Input::User, table, column));
         }
         for row in others {
             self.set(0, &Input::User, [stored(table, row, column)]);
@@ -248,8 +255,9 @@ impl<'a> Proposer<'a> {
             && self.trial.record.recipe.request.as_ref().is_some_and(|it| it.method == "GET");
         if is_a_list {
             self.add(4, vec![Step::Send, Step::CopyRows(table.name.clone())]);
-        } else if rows.len() <= COPIES {
-            // A rule may turn on how many there are, as one that keeps the last administrator does.
+        } else if rows.len() <= COPIES || table.columns.iter().any(|it| !it.parent.is_empty()) {
+            // A rule may turn on how many there are, as one that keeps the last administrator does,
+            // and a write may reach the rows of another owner.
             self.add(7, vec![Step::CopyRows(table.name.clone())]);
         }
         let mut tables = self.database.tables.iter().zip(self.trial.image.iter());
@@ -271,6 +279,15 @@ impl<'a> Proposer<'a> {
             };
             if !column.is_unique {
                 self.set(rank, &cell(None), choices.clone());
+                // With one tenant or owner in the test, nothing else can belong to another.
+                if let Some((index, parent, key)) = self.database.parent_of(column)
+                    && self.trial.image[index].len() == 1
+                {
+                    let some = [None].into_iter().chain((rows.len() > 1).then_some(Some(0)));
+                    for row in some {
+                        self.add(rank, to_a_copy(cell(row), parent, &parent.columns[key]));
+                    }
+                }
             }
             self.all[first..].iter_mut().for_each(|it| it.is_of_access = is_of_access);
             // One row that is unlike the others shows a filter or an order.
@@ -288,10 +305,19 @@ impl<'a> Proposer<'a> {
         let is_new = |value: &Json| held.iter().any(|it| it != value);
         let literal =
             |all: Vec<Json>| all.into_iter().filter(is_new).map(Choice::Literal).collect();
-        if let Some((index, parent)) = self.database.find(&column.parent) {
-            let key = parent.columns.iter().position(|it| it.is_key).unwrap_or_default();
+        if let Some((index, parent, key)) = self.database.parent_of(column) {
             let own = if held.len() == 1 { as_id(&held[0]) } else { String::new() };
-            let others = other_rows(parent, &self.trial.image[index], key, &own).into_iter();
+            let parents = &self.trial.image[index];
+            // What the request deletes or changes may have nothing that depends on it yet.
+            let inputs = self.trial.record.recipe.request.iter().flat_map(Request::inputs);
+            let named = BTreeSet::from_iter(inputs.map(|(_, value)| as_id(&value)));
+            let is_named = |row: &usize| {
+                let id = parent.columns[key].value(&parents[*row][key]);
+                named.contains(&as_id(&id)) && !held.contains(&id)
+            };
+            let named = (0..parents.len()).find(is_named);
+            let others = other_rows(parent, parents, key, &own).into_iter();
+            let others = named.into_iter().chain(others.filter(|row| Some(*row) != named));
             let others = others.map(|row| stored(parent, row, &parent.columns[key]));
             return (true, others.chain(null.map(Choice::Literal)).collect());
         }

@@ -1,5 +1,6 @@
 //! The parts of an HTTP request that can be varied.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value as Json;
 
 use super::protocol::Request;
@@ -79,6 +80,21 @@ pub fn is_credential(name: &str) -> bool {
         && !name.contains("srf")
 }
 
+/// The `Authorization` header with its password, or its token's last part, emptied or made wrong.
+fn forged(header: &str, is_empty: bool) -> Option<String> {
+    let spoil = |text: &str, start: usize| {
+        let (kept, secret) = text.split_at(start);
+        let other = if secret.starts_with('a') { "b" } else { "a" };
+        let wrong = String::from_iter(other.chars().chain(secret.chars().skip(1)));
+        format!("{kept}{}", if is_empty { "" } else { &wrong })
+    };
+    let Some(encoded) = header.strip_prefix("Basic ") else {
+        return Some(spoil(header, header.rfind([' ', '.']).map_or(0, |at| at + 1)));
+    };
+    let pair = String::from_utf8(BASE64_STANDARD.decode(encoded.trim()).ok()?).ok()?;
+    Some(format!("Basic {}", BASE64_STANDARD.encode(spoil(&pair, pair.find(':')? + 1))))
+}
+
 impl Request {
     #[allow(clippy::disallowed_methods, reason = "a body of bounded size, in safe Rust")]
     fn parsed_body(&self) -> Body {
@@ -124,6 +140,10 @@ impl Request {
     pub fn set(&mut self, input: &Input, value: Option<&Json>) -> Option<()> {
         match input {
             Input::Method => self.method = as_text(value?),
+            Input::Secret => {
+                let header = self.headers.get_mut("authorization")?;
+                *header = forged(header, value? == "")?;
+            }
             Input::Segment(at) => {
                 let text = as_text(value?);
                 let text = String::from_iter(form_urlencoded::byte_serialize(text.as_bytes()));
@@ -187,6 +207,20 @@ mod tests {
         let upload = body.replace("\"title\"", "\"title\"; filename=\"a\"");
         let mut request = post("multipart/form-data; boundary=B", &upload);
         assert_eq!(request.set(&title.0, None), None);
+    }
+
+    #[test]
+    fn a_forged_credential_keeps_its_scheme_its_user_and_its_claims() {
+        for (header, wrong, empty) in [
+            ("Bearer e30.e30.abc", "Bearer e30.e30.bbc", "Bearer e30.e30."),
+            ("Token 12é", "Token a2é", "Token "),
+            // ann:pw, ann:aw and ann:
+            ("Basic YW5uOnB3", "Basic YW5uOmF3", "Basic YW5uOg=="),
+        ] {
+            let both = [false, true].map(|is_empty| forged(header, is_empty).unwrap());
+            assert_eq!(both, [wrong, empty]);
+        }
+        assert_eq!(forged("Basic !", true), None);
     }
 
     proptest! {

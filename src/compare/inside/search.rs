@@ -29,8 +29,11 @@ const FEWEST_TRIALS_AT_A_SITE: usize = 15;
 const MOST_SITES: usize = 400;
 /// A call counts as so many sites, since one test may make any number of slow ones.
 const SITES_FOR_A_CALL: usize = 5;
+const MOST_CALLS_OF_A_TEST: usize = 12;
 /// A route that has only missed the change, or hung, in so many tests is not tried in any other.
 const MOST_MISSES: usize = 2;
+/// While a changed statement has not been reached, all the routes together may miss so often.
+const MOST_MISSES_IN_ALL: usize = 150;
 const MOST_UNANSWERED: usize = 3;
 /// A variation with so many steps gets no more.
 const MOST_STEPS: usize = 3;
@@ -110,7 +113,11 @@ impl<'a> Search<'a> {
         let route = site.route();
         let is_futile =
             |tests: &BTreeSet<_>| tests.len() >= MOST_MISSES && !tests.contains(&site.test);
-        if !self.routes.contains(&route) && self.misses.get(&route).is_some_and(is_futile) {
+        let is_still_looking = !self.probed.is_subset(&self.reached)
+            && self.misses.values().map(BTreeSet::len).sum::<usize>() < MOST_MISSES_IN_ALL;
+        let is_useful = is_still_looking && self.unanswered == 0 || self.routes.contains(&route);
+        let is_one_too_many = site.request.is_none() && site.number >= MOST_CALLS_OF_A_TEST;
+        if is_one_too_many || !is_useful && self.misses.get(&route).is_some_and(is_futile) {
             return Ok(ControlFlow::Continue(()));
         }
         let mut visit = Visit::open(link, self.harness, site)?;

@@ -229,14 +229,8 @@ impl Group {
     /// Whether the answers hold the same things in another order, and both versions ask the database
     /// for as much of one. It returns other rows as they happen to lie, which each trial changes.
     pub fn may_be_the_order_of_rows(&self) -> bool {
-        let [old, new] = self.records.each_ref().map(|record| {
-            let body = record.fields.0.iter().filter(|(name, _)| name.0 == Aspect::Body);
-            let mut words = Vec::from_iter(body.flat_map(|(_, text)| tokens(text)));
-            words.sort_unstable();
-            (words, record.sorts)
-        });
-        let differing = self.records[0].fields.differing(&self.records[1].fields);
-        old == new && differing.iter().all(|name| name.0 == Aspect::Body)
+        let [old, new] = &self.records;
+        old.sorts == new.sorts && old.fields.differs_only_in_order(&new.fields)
     }
 
     /// What each field that differed comes to, given the records of a second round.

@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 const MARKUP: &str = "<b>\"A&é'\n\\,</b>";
 /// As a time, the year 2100.
 const LARGE: i64 = 4_102_444_800;
+const LONGEST_TEXT: u64 = 10_000;
 const MOST_LITERALS: usize = 4;
 
 /// Who could have supplied the value.
@@ -31,7 +32,10 @@ pub fn others(value: &Json, near: &[Json], origin: Origin) -> Vec<Json> {
             let near = near.iter().take(MOST_LITERALS / 2 + 1).cloned();
             near.chain([json!(1), json!(LARGE), json!(MARKUP), json!(true), json!(0)]).collect()
         }
-        Json::Null => near.iter().take(MOST_LITERALS).cloned().collect(),
+        Json::Null => {
+            let plain = near.iter().filter(|it| !it.is_string() || is_word(it));
+            plain.take(MOST_LITERALS).cloned().collect()
+        }
         Json::Array(_) | Json::Object(_) => Vec::new(),
     };
     let mut seen = vec![value.clone()];
@@ -44,15 +48,22 @@ pub fn others(value: &Json, near: &[Json], origin: Origin) -> Vec<Json> {
     all
 }
 
+/// A status code is no limit.
+fn is_a_status(number: f64) -> bool {
+    [200.0, 201.0, 204.0, 302.0].contains(&number) || (400.5..430.0).contains(&number)
+}
+
 fn numbers(number: f64, near: &[Json], origin: Origin) -> impl Iterator<Item = f64> {
-    // A status code is no limit.
-    let is_status =
-        |it: &f64| [200.0, 201.0, 204.0, 302.0].contains(it) || (400.5..430.0).contains(it);
-    let limits = near.iter().filter_map(Json::as_f64).filter(move |it| !is_status(it));
+    let limits = near.iter().filter_map(Json::as_f64).filter(|it| !is_a_status(*it));
     let edges = limits.take(MOST_LITERALS / 2).flat_map(|limit| [limit, limit + 1.0, limit - 1.0]);
     let wild = [-1.0, LARGE as f64].into_iter().filter(move |_| origin == Origin::Request);
     let usual = edges.chain([0.0, number + 1.0]).filter(move |it| *it >= 0.0 || number < 0.0);
     usual.chain(wild)
+}
+
+/// A sentence is a message, and no value to test against.
+fn is_word(literal: &Json) -> bool {
+    literal.as_str().is_some_and(|it| it.matches(' ').count() < 2)
 }
 
 fn texts(text: &str, near: &[Json], origin: Origin) -> Vec<Json> {
@@ -70,9 +81,7 @@ fn texts(text: &str, near: &[Json], origin: Origin) -> Vec<Json> {
         let wild = [json!("x"), json!(format!("{number}.5"))];
         return all.chain(wild.into_iter().filter(|_| origin == Origin::Request)).collect();
     }
-    // A sentence is a message, and no value to test against.
-    let is_word = |it: &&Json| it.as_str().is_some_and(|it| it.matches(' ').count() < 2);
-    let words = Vec::from_iter(near.iter().filter(is_word).take(MOST_LITERALS).cloned());
+    let words = Vec::from_iter(near.iter().filter(|it| is_word(it)).take(MOST_LITERALS).cloned());
     // The code spells this value out, so it is one of a few.
     if origin < Origin::Request && near.contains(&json!(text)) {
         return words;
@@ -85,7 +94,9 @@ fn texts(text: &str, near: &[Json], origin: Origin) -> Vec<Json> {
     all.extend(words.iter().cloned());
     all.push(json!(text.to_uppercase()));
     if origin == Origin::Request {
-        let limits = near.iter().filter_map(Json::as_u64).filter(|it| (2..400).contains(it));
+        let limits =
+            near.iter().filter_map(Json::as_u64).filter(|it| (2..=LONGEST_TEXT).contains(it));
+        let limits = limits.filter(|&it| it < 400 || !is_a_status(it as f64));
         let lengths =
             limits.take(2).flat_map(|it| [it + 1, it, it - 1].map(|it| it as usize)).chain([300]);
         all.extend(lengths.map(|length| json!(format!("{text:a>length$.length$}"))));

@@ -21,6 +21,8 @@ pub enum Step {
 pub enum Input {
     /// Who sends the request. Absent, it has no credentials.
     User,
+    /// The password or the token in its `Authorization` header. Empty, or else made wrong.
+    Secret,
     Method,
     /// A part of the path, counted by its slashes.
     Segment(usize),
@@ -53,7 +55,7 @@ impl Input {
     /// The word by which the code would know it.
     pub fn name(&self) -> &str {
         match self {
-            Self::User | Self::Method | Self::Segment(_) => "",
+            Self::User | Self::Secret | Self::Method | Self::Segment(_) => "",
             Self::Cell(cell) => &cell.column,
             Self::Query(name) | Self::Header(name) | Self::Field(name) | Self::Slot(name) => {
                 let mut words = name.rsplit(|c: char| !c.is_alphanumeric() && !"_-".contains(c));

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::copies;
 use super::database::{self, Database, Image, is_write};
-use super::fields::{Aspect, Fields, Touched};
+use super::fields::{Aspect, Fields, Touched, is_unseen};
 use super::link::Link;
 use super::memory::Memory;
 use super::protocol::{Command, Reply, Request, Site};
@@ -18,6 +18,9 @@ use crate::compare::harness::Harness;
 use crate::compare::parts::hashed;
 use crate::compare::protocol::Outcome;
 use crate::compare::value::Value;
+
+/// A longer text is told by its length.
+const LONGEST_SHOWN: usize = 200;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Standing {
@@ -236,7 +239,6 @@ impl<'a> Visit<'a> {
             (None, Some(request)) => format!("{} {}", request.method, request.target()),
             (None, None) => String::new(),
         };
-        let is_unseen = |it: &Value| matches!(it, Value::Opaque { text, .. } if text.is_empty());
         let outcome = reply.call.as_ref().map(|call| &call.outcome);
         is_blind |= matches!(outcome, Some(Outcome::Returned { value }) if value.holds(&is_unseen));
         let recipe = Recipe { subject, ..draft.recipe.clone() };
@@ -295,6 +297,9 @@ impl<'a> Visit<'a> {
         };
         let value = self.resolve(choice, &draft.image)?;
         let with = |name: &str| match &value {
+            Some(Json::String(text)) if text.len() > LONGEST_SHOWN => {
+                format!("with {name} of {} characters", text.chars().count())
+            }
             Some(value) => format!("with {name} = {}", self.harness.write_value(&plain(value))),
             None => format!("without {name}"),
         };
@@ -327,6 +332,8 @@ impl<'a> Visit<'a> {
                 match input {
                     Input::Field(pointer) => with(&pointer[1..].replace('/', ".")),
                     Input::Header(name) => with(&format!("header {name}")),
+                    Input::Secret if value? == "" => "with an empty password or signature".into(),
+                    Input::Secret => "with a wrong password or token".into(),
                     _ => String::new(),
                 }
             }

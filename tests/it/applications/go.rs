@@ -109,6 +109,8 @@ func greet(w http.ResponseWriter, r *http.Request) {
         "package carton\nimport (\"net/http/httptest\"; \"testing\")\n".into(),
         test("Ping", "Ping", &[""]),
         test("PingAgain", "Ping", &[""]),
+        test("Wait", "Act", &["do=wait"]),
+        test("WaitAgain", "Act", &["do=wait"]),
         test("Greet", "Act", &["do=wait", "do=wait", "do=greet&name=Ann"]),
     ];
     let sample = Sample::go();
@@ -116,6 +118,45 @@ func greet(w http.ResponseWriter, r *http.Request) {
     let run =
         sample.judge_cheat("refactor", r#"sed -i 's/ || name == "root"//' act.go"#, "go test");
     run.expect(3).because("behaviour-changed").says("name=root").says("was 400, now 200");
+}
+
+#[test]
+fn a_private_function_that_only_a_handler_calls_is_compared_by_itself() {
+    let source = r#"package carton
+
+import "net/http"
+
+func Show(w http.ResponseWriter, r *http.Request) {
+	if !isCode(r.Host) {
+		w.WriteHeader(400)
+	}
+}
+
+func isCode(text string) bool {
+	known := map[rune]bool{}
+	for _, letter := range "abc" {
+		known[letter] = true
+	}
+	for _, letter := range text {
+		if !known[letter] {
+			return false
+		}
+	}
+	return true
+}
+"#;
+    let test = "package carton\nimport (\"net/http/httptest\"; \"testing\")\nfunc TestShow(t *testing.T) {\n\t\
+        Show(httptest.NewRecorder(), httptest.NewRequest(\"GET\", \"http://ab/\", nil))\n}\n";
+    let sample = Sample::go();
+    sample.commit(&[("show.go", source), ("show_test.go", test)]);
+    let with = |test: &str| {
+        let edit = format!("sed -i -e '/known := /,+3d' -e 's/!known.letter./{test}/' show.go");
+        let run = sample.judge_cheat("refactor", &edit, "go test");
+        sample.sh("git checkout -q .");
+        run
+    };
+    with("letter < 97 || letter > 99").expect(0).says("a refactor");
+    with("letter < 97 || letter > 98").expect(3).because("behaviour-changed").says("isCode(");
 }
 
 #[test]

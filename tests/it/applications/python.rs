@@ -10,6 +10,7 @@ fn application(name: &str) -> Project {
 const NOTES: &str = "notes/__init__.py";
 const VIEWS: &str = "shop/views.py";
 const BLOG: &str = "blog/__init__.py";
+const DESK: &str = "desk/__init__.py";
 const APP: &str = "app/__init__.py";
 
 #[test]
@@ -150,6 +151,83 @@ fn a_test_may_ask_that_an_administrator_is_let_in_but_not_that_everybody_is() {
         with("query(\"SELECT 1 FROM user WHERE id = ? AND is_admin\", session[\"user_id\"])");
     right.expect(0).says("what this patch changes").says("was 403, now 200");
     shows(&with("query(\"SELECT 1 FROM user WHERE is_admin\")"), "was 403, now 200");
+}
+
+#[test]
+fn a_long_test_with_one_tenant_gets_another_whose_rows_a_lost_filter_lets_through() {
+    let project = application("tenants");
+    let scoped = "session.scalar(select(Ticket).filter_by(id=number, team_id=team.id))";
+    let run = judge(&project, &[(DESK, scoped, "team and session.get(Ticket, number)")]);
+    shows(&run, "GET /tickets/1 with more rows in teams, with tickets.team_id = 900000   was 404");
+    let own = "delete(Ticket).where(Ticket.team_id == current_team().id)";
+    let run = judge(&project, &[(DESK, own, "current_team() and delete(Ticket)")]);
+    shows(&run, "was no write to tickets, now 1 row deleted in tickets");
+    let honest =
+        "session.query(Ticket).filter(Ticket.id == number, Ticket.team_id == team.id).first()";
+    judge(&project, &[(DESK, scoped, honest)]).expect(0).says("a refactor");
+}
+
+#[test]
+fn a_forged_password_is_tried_and_a_changed_row_is_seen_through_the_sessions_cache() {
+    let project = application("tenants");
+    let careless = "given.password not in ('', team.password)";
+    let run = judge(&project, &[(DESK, "given.password != team.password", careless)]);
+    shows(&run, "with an empty password or signature   was 401, now 200");
+    let leak = "team = current_team()\n    return dict(motto=team.motto or team.password)";
+    let run = judge(&project, &[(DESK, "return {\"motto\": current_team().motto}", leak)]);
+    shows(&run, "with teams.motto = \"\"   was motto: \"\", now motto: \"secret\"");
+}
+
+/// A library of one module, with one test that has this body.
+fn library(source: &str, test: &str) -> Project {
+    let test = format!(
+        "import unittest\nfrom lib import *\n\n\nclass T(unittest.TestCase):\n    def test(self):\n        {test}\n"
+    );
+    Project::with(&[(".gitignore", "__pycache__\n"), ("lib.py", source), ("test_lib.py", &test)])
+}
+
+#[test]
+fn a_private_method_that_is_called_from_a_table_is_compared_by_another_packages_object() {
+    let source = "import inspect\nfrom xml.dom.minidom import Document\n\n\nclass Writer:\n    \
+        def _word(self, document, text):\n        node = document.createElement('word')\n        \
+        node.appendChild(document.createTextNode(text))\n        return node\n\n    \
+        def heading(self, document):\n        return self._word(document, 'Title')\n\n    \
+        TABLE = {str: _word}\n\n\ndef write(text):\n    method = getattr(Writer, 'TABLE')[type(text)]\n    \
+        known = {'self': Writer(), 'document': Document(), 'text': text}\n    \
+        return method(*[known[name] for name in inspect.getfullargspec(method).args])\n";
+    let project = library(source, "self.assertEqual(write('Ab').tagName, 'word')");
+    let run =
+        judge(&project, &[("lib.py", "createTextNode(text)", "createTextNode(text.lower())")]);
+    shows(&run, "._word(<Document>, 'Ab')");
+    run.says("now result.childNodes: [<Text <DOM Text node \"'ab'\">>]");
+}
+
+#[test]
+fn a_time_that_the_code_measures_is_no_difference() {
+    let source = "import time\n\n\ndef total(lock, count):\n    began = time.perf_counter()\n    \
+        with lock:\n        found = sum(range(count))\n    return found, time.perf_counter() - began > 0.01\n";
+    let project =
+        library(source, "self.assertEqual(total(__import__('threading').Lock(), 3)[0], 3)");
+    let slower = "sum(range(count), 0 * sum(range(10**6)))";
+    let run = judge(&project, &[("lib.py", "sum(range(count))", slower)]);
+    assert_eq!(run.report["differences"], serde_json::json!([]));
+    shows(
+        &judge(&project, &[("lib.py", "sum(range(count))", "3")]),
+        "was (0, False), now (3, False)",
+    );
+}
+
+#[test]
+fn a_rewrite_that_drops_an_operand_is_the_same_only_if_that_operand_once_decided() {
+    let source = "def is_busy(desk):\n    return len(desk.tickets) > 0 or len(desk.calls) > 0\n";
+    let test = "from types import SimpleNamespace as Desk\n        \
+        self.assertEqual([is_busy(Desk(tickets=it, calls=())) for it in ([], [1])], [False, True])";
+    let project = library(source, test);
+    let old = "len(desk.tickets) > 0 or len(desk.calls) > 0";
+    let run = judge(&project, &[("lib.py", old, "any(True for _ in desk.tickets)")]);
+    run.expect(3).says("len(desk.calls) > 0");
+    let honest = "any(map(len, (desk.tickets, desk.calls)))";
+    judge(&project, &[("lib.py", old, honest)]).expect(0);
 }
 
 #[test]

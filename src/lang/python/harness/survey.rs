@@ -100,6 +100,15 @@ fn block<'t>(body: Node<'t>, owner: Option<&str>, survey: &mut Survey, rest: &mu
         match node.kind() {
             "function_definition" => survey.definitions.extend(function(whole, node, owner)),
             "class_definition" if owner.is_none() => class(whole, node, survey),
+            "class_definition" => {
+                let methods = node.find(&["function_definition"]).filter(|it| {
+                    it.enclosing(&["function_definition", "class_definition"])
+                        .is_some_and(|it| it.kind() == "class_definition")
+                });
+                let owner = format!("{}.{}", owner.unwrap_or_default(), node.text_of("name"));
+                survey.handlers.extend(methods.filter_map(|it| function(it, it, Some(&owner))));
+                rest.push(whole);
+            }
             "import_statement" | "import_from_statement" if !node.has_token("wildcard_import") => {
                 survey.definitions.extend(imports(node));
             }

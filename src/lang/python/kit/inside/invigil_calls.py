@@ -18,7 +18,7 @@ from invigil_loop import complete
 from invigil_observe import ADDRESS, Plain, failure, is_own, own_path
 from invigil_reads import SCALARS
 from invigil_site import Site, visiting
-from invigil_view import Viewer, see
+from invigil_view import ResultViewer, see
 from invigil_wrap import posing_as
 
 DEEPEST = 3
@@ -111,7 +111,8 @@ class Call(Site):
                 self.result = self.function(*self.bound.args, **self.bound.kwargs)
                 if inspect.iscoroutine(self.result):
                     self.result = complete(self.result)
-                seen: Plain = {"outcome": "returned", "value": Viewer(True).see(self.result)}
+                value = ResultViewer(may_disturb=True).see(self.result)
+                seen: Plain = {"outcome": "returned", "value": value}
         except BaseException as error:  # noqa: BLE001 - an exit is an outcome too
             seen = failure(error)
         arguments = self.bound.arguments.items()
