@@ -45,7 +45,7 @@ const ASSETS: [&str; 16] = [
     "css", "scss", "sass", "less", "png", "jpg", "jpeg", "gif", "webp", "avif", "svg", "ico",
     "woff", "woff2", "ttf", "otf",
 ];
-const DOCS: [&str; 12] = [
+const DOCS: [&str; 13] = [
     "docs",
     "doc",
     "*.md",
@@ -56,6 +56,7 @@ const DOCS: [&str; 12] = [
     "{README,CHANGELOG,CHANGES,HISTORY,NEWS,AUTHORS,CONTRIBUTORS}*",
     "changelog.d",
     "{changelog,changes,news,newsfragments}",
+    "*{release-notes,release_notes,releasenotes}",
     ".changeset",
     "man",
 ];

@@ -39,6 +39,7 @@ fn assert_class(expected: Class, given: Option<&str>, files: &[&str]) {
 #[test]
 fn prose_for_people_is_docs_even_beside_the_workflows() {
     let prose = ["LICENSE-MIT", "COPYING", "Guide.mkd", ".github/ISSUE_TEMPLATE/bug.yml"];
+    assert_class(Class::Docs, None, &["upcoming-release-notes/566.md"]);
     assert_class(Class::Docs, None, &prose);
     assert_class(
         Class::Docs,
