@@ -1,5 +1,7 @@
 //! Makes the runs that the ledger and its checks ask for, and adds what they show to the evidence.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 
 use super::campaign::{self, Selection};
@@ -111,6 +113,10 @@ pub fn proving(trial: &Trial<'_>, evidence: &Evidence<'_>, tests: &Tests) -> Res
 fn pinning(trial: &Trial<'_>, evidence: &Evidence<'_>) -> Result<Campaign> {
     let (targets, whole) = (mutants::to_pin(trial.policy, evidence), whole(evidence)?);
     let changes = targets.iter().flat_map(|(changes, _)| changes.clone());
+    let mutated = BTreeSet::from_iter(trial.probes()?.mutants.iter().map(|mutant| mutant.change));
+    if !changes.clone().any(|at| mutated.contains(&at)) {
+        return Ok(Campaign::new(&Tests::default(), targets));
+    }
     let reaching =
         evidence.coverage.as_ref().and_then(|it| it.reached.tests_of(trial.policy, whole, changes));
     let some =
@@ -127,10 +133,7 @@ fn pinning(trial: &Trial<'_>, evidence: &Evidence<'_>) -> Result<Campaign> {
     campaign::run(trial, Campaign::new(&selection.tests, targets), &selection)
 }
 
-fn named_by_tests(
-    trial: &Trial<'_>,
-    evidence: &Evidence<'_>,
-) -> Result<std::collections::BTreeSet<String>> {
+fn named_by_tests(trial: &Trial<'_>, evidence: &Evidence<'_>) -> Result<BTreeSet<String>> {
     let mut named = trial.probes()?.named_by_tests.clone();
     let touched = &evidence.test_changes.touched;
     let own =
