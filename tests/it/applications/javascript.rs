@@ -59,6 +59,28 @@ fn express_under_mocha_is_tried_by_its_rows_in_sqlite() {
 }
 
 #[test]
+fn rows_that_are_put_back_in_another_order_leave_a_rewrite_the_same() {
+    let Some(node) = conda_programs("node-26") else { return not_run("Node 26") };
+    let old = "res.json((await query(\"SELECT * FROM tag\")).map((tag) => tag.name));";
+    let app = format!(
+        "const {{ query }} = require(\"./db\");\nconst app = require(\"express\")();\n\
+        app.get(\"/tags\", async (req, res) => {{\n  {old}\n}});\nmodule.exports = app;\n"
+    );
+    let test = "const { query } = require(\"../src/db\");\nit(\"lists\", async () => {\n  \
+        await query(\"CREATE TABLE tag (name text PRIMARY KEY, uses integer)\");\n  \
+        await query(\"INSERT INTO tag VALUES ('b', 1), ('a', 2)\");\n  \
+        await require(\"supertest\")(require(\"../src/app\")).get(\"/tags\").expect(200);\n});\n";
+    let sample = application("express").with_programs(&node);
+    [("src/db.js", SQLITE), (APP, &app), ("test/notes.test.js", test)]
+        .iter()
+        .for_each(|(path, text)| sample.write(path, text));
+    sample.change("rm invigil.toml; sed -i s/jest/mocha/ package.json");
+    let new = "const names = [];\n  for (const { name } of await query(\"SELECT * FROM tag\")) names.push(name);\n  res.json(names);";
+    let run = judge(&sample, &[(APP, old, new)]);
+    assert_eq!(evidence(run.expect(0)), ["same"]);
+}
+
+#[test]
 fn a_write_to_memory_is_tried_by_other_users_first_and_is_never_the_same() {
     let sample = application("fastify");
     let run =

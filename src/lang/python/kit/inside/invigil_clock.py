@@ -76,7 +76,7 @@ class _Stopwatch:
         caller = sys._getframe(1).f_code.co_filename
         if caller.startswith(STANDARD_LIBRARY) and "-packages/" not in caller:
             return self.real()
-        seconds = _now - JOB["clock"] + UPTIME
+        seconds: float = _now - JOB["clock"] + UPTIME
         return round(seconds * 1e9) if self.is_in_nanoseconds else seconds
 
 
