@@ -49,6 +49,10 @@ def untested(name: str) -> str:
     return name.strip().title()
 
 
+def label(count: int) -> str:
+    return f"{count} of {object()}"
+
+
 def retried(connection):
     return [connection.send() for _ in range(RETRIES)]
 
@@ -110,13 +114,16 @@ fn each_kind_of_drift_is_shown_with_a_test_that_reproduces_it() {
             ("dict(DEFAULTS)", "DEFAULTS"),
             (".strip().title()", ".strip().capitalize()"),
             ("RETRIES = 3", "RETRIES = 1"),
+            ("{count} of", "{count} in"),
         ],
     );
     project.write("src/shop/zones.json", "{\"home\": 400, \"world\": 220}\n");
     let run = project.check(&[]);
     run.expect(3).because("behaviour-changed").says("src/shop/__init__.py:10   fee(");
     let found = differences(&run);
-    for name in ["fee", "Cart.total", "evens", "halved", "load", "untested", "RETRIES", "postage"] {
+    for name in
+        ["fee", "Cart.total", "evens", "halved", "load", "untested", "RETRIES", "postage", "label"]
+    {
         assert!(found.iter().any(|found| found["function"] == name), "{name}: {}", run.stderr);
     }
     let shown = project.call(&["show", run.id()]);

@@ -185,6 +185,7 @@ pub fn test(calls: &[Call], seen: &Observation, job: &Job<'_>) -> String {
         .for_each(|call| call.rename(&|name| imports.borrow_mut().extend(import(name, job))));
     let tools = [
         ("asyncio.run(", "import asyncio\n"),
+        ("re.sub(", "import re\n"),
         ("pytest.", "import pytest\n"),
         ("Mock(", "from unittest.mock import Mock\n"),
     ];
@@ -206,6 +207,7 @@ fn defeats_equality(part: &Value) -> bool {
         Value::Record { .. } | Value::Opaque { .. } => true,
         Value::Seq { kind, .. } => kind == "iterator",
         Value::Float { v } => v.0.is_nan(),
+        Value::Text { v } => v.contains(" at 0x"),
         Value::Made { by, .. } => bare(&by.function) == "Decimal" && arguments(by).contains("NaN"),
         _ => false,
     }
@@ -231,6 +233,10 @@ fn checks(subject: &str, seen: &Value) -> Vec<String> {
             value(seen)
         )],
         Value::Opaque { .. } => Vec::new(),
+        // The kit took the address out of it.
+        Value::Text { v } if v.contains(" at 0x") => {
+            vec![format!("assert re.sub(r\"0x[0-9a-f]+\", \"0x\", {subject}) == {}", value(seen))]
+        }
         Value::Record { kind, .. } if bare(kind) == "Mock" => Vec::new(),
         Value::Record { fields, .. } => fields
             .iter()
