@@ -7,14 +7,21 @@ use super::database::{Column, Database, Image, Row, Table};
 /// How often a row is copied, and how many rows.
 pub const COPIES: usize = 3;
 
-/// The SQL that copies the first rows of the table at this place. For each of its references, one
-/// more copy belongs to a new parent: a filter that was lost then has a row to let through.
+/// The SQL that copies the first rows of the table at this place.
 pub fn statements(database: &Database, image: &Image, at: usize) -> Vec<String> {
     let (table, rows) = (&database.tables[at], &image[at]);
     let mut copier = Copier { database, image, statements: Vec::new() };
     for (number, row) in rows.iter().take(COPIES).flat_map(|row| [row; COPIES]).enumerate() {
         copier.insert(table, row, copy_of(database, table, row, number), number);
     }
+    copier.statements
+}
+
+/// The SQL that gives the table, for each of its references, a copy of a row that belongs to a new
+/// parent. A filter that was lost then has a row to let through.
+pub fn neighbours(database: &Database, image: &Image, at: usize) -> Vec<String> {
+    let (table, rows) = (&database.tables[at], &image[at]);
+    let mut copier = Copier { database, image, statements: Vec::new() };
     // The last row is the likeliest to be this test's own, where tests share a database.
     let references = rows.last().into_iter().flat_map(|row| {
         table.columns.iter().enumerate().filter_map(move |(link, column)| {
@@ -69,10 +76,17 @@ fn one_to_one(table: &Table, parent: &Table) -> Option<usize> {
     }
 }
 
+/// An application looks up one row by such a text, whether or not its schema says that it is unique.
+fn is_a_token(column: &Column, value: &Json) -> bool {
+    let is_one = |text: &str| text.len() >= 20 && text.chars().all(|c| c.is_ascii_alphanumeric());
+    column.labels.is_empty() && value.as_str().is_some_and(is_one)
+}
+
 /// The row with a new value in each column that must be unique, and is no reference.
 fn copy_of(database: &Database, table: &Table, row: &Row, number: usize) -> Row {
     let cells = table.columns.iter().zip(row).map(|(column, cell)| match column.value(cell) {
-        _ if !column.identifies() || !column.parent.is_empty() => cell.clone(),
+        _ if !column.parent.is_empty() => cell.clone(),
+        value if !column.identifies() && !is_a_token(column, &value) => cell.clone(),
         Json::Number(_) => (900_000 + number).to_string(),
         Json::String(text) => {
             let rest = String::from_iter(text.chars().skip(3));

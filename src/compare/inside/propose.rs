@@ -255,10 +255,12 @@ impl<'a> Proposer<'a> {
             && self.trial.record.recipe.request.as_ref().is_some_and(|it| it.method == "GET");
         if is_a_list {
             self.add(4, vec![Step::Send, Step::CopyRows(table.name.clone())]);
-        } else if rows.len() <= COPIES || table.columns.iter().any(|it| !it.parent.is_empty()) {
-            // A rule may turn on how many there are, as one that keeps the last administrator does,
-            // and a write may reach the rows of another owner.
+        } else if rows.len() <= COPIES {
+            // A rule may turn on how many there are, as one that keeps the last administrator does.
             self.add(7, vec![Step::CopyRows(table.name.clone())]);
+        }
+        if table.columns.iter().any(|it| !it.parent.is_empty()) {
+            self.add(6, vec![Step::AddNeighbours(table.name.clone())]);
         }
         let mut tables = self.database.tables.iter().zip(self.trial.image.iter());
         let refers_to_it = |other: &Table| other.columns.iter().any(|it| it.parent == table.name);

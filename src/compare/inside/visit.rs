@@ -289,6 +289,12 @@ impl<'a> Visit<'a> {
                 let statements = copies::statements(&self.database, &draft.image, at);
                 return Some((format!("with more rows in {name}"), statements));
             }
+            Step::AddNeighbours(name) => {
+                let (at, _) = self.database.find(name)?;
+                let statements = copies::neighbours(&self.database, &draft.image, at);
+                let words = format!("with another owner's row in {name}");
+                return (!statements.is_empty()).then_some((words, statements));
+            }
             Step::DeleteRows(name) => {
                 let statement = self.database.find(name)?.1.delete(None);
                 return Some((format!("with no row in {name}"), vec![statement]));

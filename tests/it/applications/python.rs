@@ -162,6 +162,15 @@ fn a_long_test_with_one_tenant_gets_another_whose_rows_a_lost_filter_lets_throug
     let own = "delete(Ticket).where(Ticket.team_id == current_team().id)";
     let run = judge(&project, &[(DESK, own, "current_team() and delete(Ticket)")]);
     shows(&run, "was no write to tickets, now 1 row deleted in tickets");
+    let run = judge(
+        &project,
+        &[(
+            DESK,
+            "(Ticket.team_id == team.id) & (Ticket.id >= number)",
+            "team and Ticket.id >= number",
+        )],
+    );
+    shows(&run, "with another owner's row in tickets   was no write to tickets");
     let honest =
         "session.query(Ticket).filter(Ticket.id == number, Ticket.team_id == team.id).first()";
     judge(&project, &[(DESK, scoped, honest)]).expect(0).says("a refactor");

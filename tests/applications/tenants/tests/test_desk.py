@@ -11,4 +11,5 @@ def test_a_working_day():
     for _ in range(15):
         assert client.get("/team", auth=login).json == {"motto": team.motto}
     assert client.get("/tickets/1", auth=login).json == {"id": 1}
+    assert client.delete(f"/keys/{team.key}/tickets/2").status_code == 200
     assert client.delete("/tickets", auth=login).status_code == 200
