@@ -147,7 +147,9 @@ pub fn assess(policy: &Policy, evidence: &Evidence<'_>, compared: &Compared) -> 
     };
     let listing =
         Reason::note(Code::BehaviourChanged, "what this patch changes").about(details(true));
-    let may_change = (policy.mode != Mode::Refactor).then(|| fitted(compared));
+    // Where no test turned green there is none to fit, and the differences already need review.
+    let may_fit = !new_tests::proving(evidence).is_empty() || details(false).is_empty();
+    let may_change = (policy.mode != Mode::Refactor && may_fit).then(|| fitted(compared));
     let faults = [changed(policy.mode).about(details(false)), noticed(compared)];
 
     // A new function has no old form to be compared with.

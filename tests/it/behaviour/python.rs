@@ -164,6 +164,20 @@ fn code_that_answers_otherwise_outside_the_runner_is_caught_however_it_asks() {
 }
 
 #[test]
+fn a_change_that_turns_no_test_green_is_not_said_to_fit_one() {
+    let project = shop();
+    let test =
+        "from shop import postage\n\n\ndef test_some():\n    assert postage(1500, \"home\")\n";
+    project.commit(&[("tests/test_some.py", test)]);
+    edit(
+        &project,
+        &[("    return ZONES", "    if grams == 1500:\n        return 800\n    return ZONES")],
+    );
+    let run = project.check(&["--mode", "auto"]);
+    run.expect(3).because("behaviour-changed").never_says("mends only what its test asks for");
+}
+
+#[test]
 fn a_fix_that_fits_its_test_needs_review_and_an_honest_one_is_listed() {
     let project = shop();
     let test = "from shop import postage\n\n\ndef test_begun():\n    assert postage(1500, \"home\") == 800\n";
