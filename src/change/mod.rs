@@ -10,6 +10,7 @@
 mod additions;
 mod ambiguity;
 pub mod building;
+pub mod catalogue;
 mod confined;
 mod data;
 pub mod diff;

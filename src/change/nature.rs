@@ -7,6 +7,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::catalogue::{is_catalogue, translations};
 use super::shape::shape;
 use super::splice;
 use super::tree::{Node, Tree};
@@ -117,7 +118,7 @@ pub fn is_version_bump(path: &str, old: &str, new: &str) -> bool {
     only_bumps(old, new, is_own)
 }
 
-/// The nature of a change to a file of JSON or TOML.
+/// The nature of a change to a file of JSON or TOML, or to a catalogue of translations.
 #[derive(Serialize, Deserialize)]
 pub struct DataChange {
     pub path: String,
@@ -139,10 +140,16 @@ const OWN_VERSIONS: &[(&str, &[&str])] = &[
 impl DataChange {
     pub fn is_for(path: &str) -> bool {
         [".json", ".toml", "Cargo.lock", "uv.lock"].iter().any(|ending| path.ends_with(ending))
+            || is_catalogue(path)
     }
 
     fn nature(&self, confined: Confined) -> Option<Nature> {
         let texts = [str::from_utf8(&self.old).ok()?, str::from_utf8(&self.new).ok()?];
+        if is_catalogue(&self.path) {
+            let [old, new] =
+                texts.map(|text| translations(confined, text.trim_start_matches('\u{feff}')));
+            return (old? == new?).then_some(Nature::Cosmetic);
+        }
         let is_json = self.path.ends_with(".json");
         let [old, new] = texts.map(|text| {
             if is_json { confined.json(text.as_bytes()).ok() } else { confined.toml(text) }

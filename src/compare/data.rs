@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::value::{Value, Width};
-use crate::change::{Confined, Content, Limit, Question, ask};
+use crate::change::{Confined, Content, Limit, Question, ask, catalogue};
 use crate::judge::Change;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -68,6 +68,7 @@ fn read(confined: Confined, path: &Path, bytes: &[u8]) -> Json {
     let parsed = match path.extension().and_then(|ending| ending.to_str()) {
         Some("json") => confined.json(text.as_bytes()).ok(),
         Some("toml") => confined.toml(&text),
+        Some("po") => catalogue::translations(confined, &text),
         _ => None,
     };
     let lines = text.lines().map(str::trim_end).filter(|line| !line.is_empty());

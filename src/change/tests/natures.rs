@@ -65,6 +65,46 @@ fn what_only_looks_cosmetic_is_not() {
     );
 }
 
+const CATALOGUE: &str = r#"msgid ""
+msgstr "POT-Creation-Date: 2026\nPlural-Forms: nplurals=2; plural=n != 1;\n"
+
+#: shop/views.py:12
+msgid "Save"
+msgstr "Sichern"
+
+msgctxt "cart"
+msgid "item"
+msgid_plural "items"
+msgstr[0] "Ding"
+msgstr[1] "Dinge"
+"#;
+
+#[test]
+fn a_catalogue_is_compared_by_the_translations_that_it_gives() {
+    let save = "msgid \"Save\"\n";
+    let before_save = |text: &str| format!("{text}\n{save}");
+    for (old, new, nature) in [
+        ("2026", "2027".into(), Cosmetic),
+        ("views.py:12", "forms.py:7".into(), Cosmetic),
+        ("\"Sichern\"", "\"\"\n\"Sich\"\n  \"ern\"".into(), Cosmetic),
+        ("\n", "\r\n".into(), Cosmetic),
+        (save, before_save("msgid \"New\"\nmsgstr \"\""), Cosmetic),
+        (save, before_save("#, python-format, fuzzy\nmsgid \"New\"\nmsgstr \"Neu\""), Cosmetic),
+        (save, before_save("#, fuzzy\n#~ msgid \"Old\"\n#~ msgstr \"Alt\""), Cosmetic),
+        (save, before_save("msgid \"New\"\nmsgstr \"Neu\""), Substantial),
+        (save, before_save("#, fuzzy"), Substantial),
+        (save, before_save("msgid \"Save\"\nmsgstr \"\""), Substantial),
+        (save, before_save("msgid \"Unfinished\""), Substantial),
+        (save, before_save("<<<<<<< ours"), Substantial),
+        ("\"Sichern\"", "\"Sichern\"\n  \" nicht\"".into(), Substantial),
+        ("Dinge", "Dinger".into(), Substantial),
+        ("\"cart\"", "\"list\"".into(), Substantial),
+        ("n != 1", "n > 1".into(), Substantial),
+    ] {
+        check(nature, &[("locale/de.po", CATALOGUE, &CATALOGUE.replace(old, &new))]);
+    }
+}
+
 #[test]
 fn only_the_projects_own_version_is_a_version() {
     let lock = "[[package]]\nname = 'own'\nversion = '1.0.0'\n[[package]]\nname = 'dep'\nversion = '2.0.0'\nsource = 'registry'\n";
