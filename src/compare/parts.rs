@@ -191,6 +191,11 @@ impl Value {
         hashed((std::mem::discriminant(self), kind))
     }
 
+    /// Whether the kit could not say what it holds.
+    pub fn is_unseen(&self) -> bool {
+        matches!(self, Self::Opaque { text, .. } if text.is_empty())
+    }
+
     pub fn is_opaque(&self) -> bool {
         matches!(self, Self::Opaque { .. })
     }

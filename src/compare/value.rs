@@ -9,6 +9,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 
 /// In JSON, an object whose `t` is the variant in lower case: `{"t":"int","v":"7","width":"u8"}`.
 /// An empty `kind`, list or text, and the width `any`, may be left out on the way to the gate.
@@ -229,6 +230,20 @@ mod as_text {
 }
 
 impl Value {
+    /// A JSON value that holds no other. An array or an object is taken as its text.
+    pub fn scalar(json: &Json) -> Self {
+        match json {
+            Json::Null => Self::null(),
+            Json::Bool(v) => Self::Bool { v: *v },
+            Json::Number(number) => match number.as_i128() {
+                Some(whole) => Self::int(whole, Width::default()),
+                None => Self::float(number.as_f64().unwrap_or_default()),
+            },
+            Json::String(text) => Self::text(text),
+            other => Self::text(other.to_string()),
+        }
+    }
+
     pub fn null() -> Self {
         Self::Null { kind: String::new() }
     }

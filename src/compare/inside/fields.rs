@@ -60,9 +60,9 @@ pub fn is_random(text: &str) -> bool {
     text.len() >= 16 && text.contains(|c: char| c.is_ascii_digit())
 }
 
-/// Whether the kit could not say what it holds.
-pub fn is_unseen(value: &Value) -> bool {
-    matches!(value, Value::Opaque { text, .. } if text.is_empty())
+/// The name of a JSON object's member, as in `data.total`.
+pub fn member_name(object: &str, key: &str) -> String {
+    format!("{object}{}{key}", if object.is_empty() { "" } else { "." })
 }
 
 impl Fields {
@@ -140,8 +140,7 @@ impl Fields {
     fn json(&mut self, name: String, json: &Json) {
         match json {
             Json::Object(fields) if !fields.is_empty() => {
-                let dot = if name.is_empty() { "" } else { "." };
-                fields.iter().for_each(|(key, it)| self.json(format!("{name}{dot}{key}"), it));
+                fields.iter().for_each(|(key, it)| self.json(member_name(&name, key), it));
             }
             Json::Array(items) => {
                 let each = items.iter().enumerate();
@@ -174,7 +173,7 @@ impl Fields {
 
     /// A value that holds a record is taken apart, so that each field is compared by its name.
     fn value(&mut self, aspect: Aspect, name: String, value: &Value, harness: &dyn Harness) {
-        let has_parts = |it: &Value| matches!(it, Value::Record { .. }) || is_unseen(it);
+        let has_parts = |it: &Value| matches!(it, Value::Record { .. }) || it.is_unseen();
         let is_large = value.holds(&has_parts) || harness.write_value(value).len() > 160;
         let (text, parts): (String, Vec<(String, &Value)>) = match value {
             Value::Record { kind, fields, .. } => (
@@ -192,7 +191,7 @@ impl Fields {
                 (String::from_iter(each.keys().cloned()), each.into_iter().collect())
             }
             // Where a kit stops looking depends on all that it saw before.
-            Value::Opaque { kind, .. } if kind.is_empty() && is_unseen(value) => return,
+            Value::Opaque { kind, .. } if kind.is_empty() && value.is_unseen() => return,
             _ => (harness.write_value(&sorted(value)), Vec::new()),
         };
         self.put(aspect, &name, text);

@@ -17,6 +17,8 @@ pub type Repeats = [BTreeMap<usize, Record>; 2];
 /// A group whose difference has repeated.
 struct Confirmed<'g> {
     group: &'g Group,
+    /// The old code's record from the second round.
+    again: &'g Record,
     /// The field to show.
     field: Name,
     alarm: Option<Alarm>,
@@ -28,7 +30,7 @@ pub fn differences(tally: &mut Tally<'_>, repeats: &Repeats, harness: &dyn Harne
     let settle = |(at, group)| settle(tally, group, repeats[0].get(&at).zip(repeats[1].get(&at)));
     let confirmed = Vec::from_iter(groups.values().enumerate().filter_map(settle));
     let mut all = Vec::from_iter(confirmed.iter().map(|it| {
-        let told = describe::difference(&it.group.records, &it.field, harness);
+        let told = describe::difference(&it.group.records, it.again, &it.field, harness);
         let suspects = it.group.suspects.iter().map(|&at| &tally.changes[at]);
         Shown {
             difference: placed(told, suspects),
@@ -56,16 +58,16 @@ pub fn differences(tally: &mut Tally<'_>, repeats: &Repeats, harness: &dyn Harne
 fn settle<'g>(
     tally: &mut Tally<'_>,
     group: &'g Group,
-    again: Option<(&Record, &Record)>,
+    again: Option<(&'g Record, &Record)>,
 ) -> Option<Confirmed<'g>> {
     let verdicts = again.map(|(old, new)| group.verdicts([old, new])).unwrap_or_default();
     let has = |wanted: Verdict| verdicts.iter().any(|it| it.1 == wanted);
     let differing = verdicts.iter().filter(|it| it.1 == Verdict::Differs);
     let differing = Vec::from_iter(differing.map(|it| it.0.clone()));
-    if let Some(first) = differing.first() {
+    if let Some((first, (again, _))) = differing.first().zip(again) {
         tally.disputed.extend(&group.suspects);
         let (alarm, field) = alarm(&group.records, &differing, tally.focus).unzip();
-        return Some(Confirmed { group, field: field.unwrap_or(first.clone()), alarm });
+        return Some(Confirmed { group, again, field: field.unwrap_or(first.clone()), alarm });
     }
     let agrees_now = again.is_some_and(|(old, new)| old.fields.differing(&new.fields).is_empty());
     if agrees_now && group.may_be_the_order_of_rows() {

@@ -9,6 +9,7 @@
 mod copies;
 mod database;
 mod describe;
+mod expected;
 mod fields;
 mod findings;
 mod focus;
@@ -16,6 +17,7 @@ mod link;
 mod memory;
 mod propose;
 pub mod protocol;
+mod recipe;
 mod references;
 mod request;
 mod script;
@@ -31,9 +33,9 @@ use std::time::{Instant, SystemTime};
 
 use anyhow::Result;
 
-pub use describe::Expected;
+pub use expected::{Expected, Fact};
 pub use focus::{Focus, Nearness};
-pub use visit::Recipe;
+pub use recipe::{Action, Recipe};
 
 use super::harness::{Instrumentation, Job};
 use super::plan::{Plan, Unit};
@@ -48,7 +50,7 @@ use crate::workspace::View;
 use findings::Repeats;
 use link::Run;
 use memory::Memory;
-use protocol::Setting;
+use protocol::{Request, Setting};
 use script::Script;
 use search::{LONGEST_SEARCH, Search};
 use tally::{Group, Tally};
@@ -75,8 +77,18 @@ pub trait Inside: Sync {
     /// What makes the tests stop at their requests, and at their calls of the job's entries.
     fn instrument(&self, job: &Job<'_>, setting: &Setting) -> Result<Instrumentation>;
 
-    /// Lines to paste into the recipe's test, which pass on the old code.
-    fn write_test(&self, recipe: &Recipe, expected: &Expected<'_>) -> String;
+    fn comment_mark(&self) -> &'static str {
+        "//"
+    }
+
+    /// Source that takes one of the recipe's steps, where the test's framework is known to have a way.
+    fn write_action(&self, recipe: &Recipe, action: &Action) -> Option<String>;
+
+    /// Source that sends the request, or else makes the recipe's call, and names the answer.
+    fn write_send(&self, recipe: &Recipe, request: Option<&Request>) -> String;
+
+    /// An assertion about that answer.
+    fn write_check(&self, recipe: &Recipe, expected: &Expected) -> Option<String>;
 }
 
 /// One language's comparison.

@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use serde_json::Value as Json;
 
 use super::copies;
 use super::database::{self, Database, Image, is_write};
-use super::fields::{Aspect, Fields, Touched, is_unseen};
+use super::fields::{Aspect, Fields, Touched};
 use super::link::Link;
 use super::memory::Memory;
-use super::protocol::{Command, Reply, Request, Site};
+use super::protocol::{Command, Reply, Site};
+use super::recipe::{Action, Recipe};
 use super::request::{as_text, is_credential};
 use super::variation::{Cell, Choice, Input, Step};
 use crate::compare::harness::Harness;
@@ -37,6 +39,8 @@ pub enum Standing {
 #[derive(Clone, Debug, Default)]
 pub struct Record {
     pub fields: Fields,
+    /// That of the response, as it came.
+    pub body: Arc<str>,
     pub touched: Touched,
     pub standing: Standing,
     pub hits: BTreeSet<usize>,
@@ -48,18 +52,6 @@ pub struct Record {
     pub sorts: usize,
     pub memory: Memory,
     pub recipe: Recipe,
-}
-
-/// How a person can repeat a trial.
-#[derive(Clone, Debug, Default)]
-pub struct Recipe {
-    pub test: String,
-    pub client: String,
-    pub request: Option<Request>,
-    /// The request's method and target, or the call as source.
-    pub subject: String,
-    /// Each step in words, such as "as user 2", with its SQL if it has any.
-    pub steps: Vec<(String, Vec<String>)>,
 }
 
 pub struct Trial {
@@ -177,9 +169,9 @@ impl<'a> Visit<'a> {
     }
 
     fn draft(&self) -> Draft {
-        let Site { test, client, request, .. } = self.site.clone();
+        let Site { test, number, client, request, .. } = self.site.clone();
         Draft {
-            recipe: Recipe { test, client, request, ..Recipe::default() },
+            recipe: Recipe { test, number, client, request, ..Recipe::default() },
             slots: BTreeMap::new(),
             image: self.start.clone(),
             hits: BTreeSet::new(),
@@ -196,7 +188,8 @@ impl<'a> Visit<'a> {
         for step in steps {
             let taken = match step {
                 Step::Send => {
-                    draft.recipe.steps.push(("sent again".into(), Vec::new()));
+                    let action = Action::Send(draft.recipe.request.clone());
+                    draft.recipe.steps.push(("sent again".into(), action));
                     self.send(draft)?.map(drop)
                 }
                 _ => self.take(step, draft)?.ok_or(Failure::Void),
@@ -240,10 +233,12 @@ impl<'a> Visit<'a> {
             (None, None) => String::new(),
         };
         let outcome = reply.call.as_ref().map(|call| &call.outcome);
-        is_blind |= matches!(outcome, Some(Outcome::Returned { value }) if value.holds(&is_unseen));
+        is_blind |=
+            matches!(outcome, Some(Outcome::Returned { value }) if value.holds(&Value::is_unseen));
         let recipe = Recipe { subject, ..draft.recipe.clone() };
         let record = Record {
             fields,
+            body: reply.response.as_ref().map(|it| it.body.as_str().into()).unwrap_or_default(),
             touched,
             standing: standing(&reply),
             hits: draft.hits.clone(),
@@ -263,41 +258,43 @@ impl<'a> Visit<'a> {
 
     /// `None` if the step cannot be taken.
     fn take(&mut self, step: &Step, draft: &mut Draft) -> Result<Option<()>> {
-        let Some((words, statements)) = self.prepare(step, draft) else { return Ok(None) };
-        if let (Step::Set(Input::User, choice), Some(request)) = (step, &draft.recipe.request) {
-            let user = self.resolve(choice, &draft.image).flatten().map(|it| as_text(&it));
-            let reply = self.link.ask(&Command::LogIn { request, user: user.as_deref() })?;
-            let Some(mut request) = reply.request else { return Ok(None) };
-            request.headers.retain(|name, _| user.is_some() || !is_credential(name));
-            draft.recipe.request = Some(request);
-        } else if statements.is_empty() {
-            draft.recipe.steps.push((words, statements));
-            return Ok(Some(()));
-        } else if database::run(self.link, &statements)?.is_err() {
-            return Ok(None);
+        let Some((words, action)) = self.prepare(step, draft) else { return Ok(None) };
+        draft.recipe.steps.push((words, action.clone()));
+        match (action, &draft.recipe.request) {
+            (Action::LogIn(user), Some(request)) => {
+                let reply = self.link.ask(&Command::LogIn { request, user: user.as_deref() })?;
+                let Some(mut request) = reply.request else { return Ok(None) };
+                request.headers.retain(|name, _| user.is_some() || !is_credential(name));
+                draft.recipe.request = Some(request);
+            }
+            (Action::Sql(statements), _) if !statements.is_empty() => {
+                if database::run(self.link, &statements)?.is_err() {
+                    return Ok(None);
+                }
+            }
+            _ => return Ok(Some(())),
         }
-        draft.recipe.steps.push((words, statements));
         self.read_again(draft)
     }
 
-    /// Takes the step as far as that needs no kit. Gives it in words, and the SQL for it.
-    fn prepare(&self, step: &Step, draft: &mut Draft) -> Option<(String, Vec<String>)> {
+    /// Takes the step as far as that needs no kit. Gives it in words, and what is left to do.
+    fn prepare(&self, step: &Step, draft: &mut Draft) -> Option<(String, Action)> {
         let (input, choice) = match step {
             Step::Set(input, choice) => (input, choice),
             Step::CopyRows(name) => {
                 let (at, _) = self.database.find(name)?;
                 let statements = copies::statements(&self.database, &draft.image, at);
-                return Some((format!("with more rows in {name}"), statements));
+                return Some((format!("with more rows in {name}"), Action::Sql(statements)));
             }
             Step::AddNeighbours(name) => {
                 let (at, _) = self.database.find(name)?;
                 let statements = copies::neighbours(&self.database, &draft.image, at);
                 let words = format!("with another owner's row in {name}");
-                return (!statements.is_empty()).then_some((words, statements));
+                return (!statements.is_empty()).then_some((words, Action::Sql(statements)));
             }
             Step::DeleteRows(name) => {
                 let statement = self.database.find(name)?.1.delete(None);
-                return Some((format!("with no row in {name}"), vec![statement]));
+                return Some((format!("with no row in {name}"), Action::Sql(vec![statement])));
             }
             Step::Send => return None,
         };
@@ -306,12 +303,18 @@ impl<'a> Visit<'a> {
             Some(Json::String(text)) if text.len() > LONGEST_SHOWN => {
                 format!("with {name} of {} characters", text.chars().count())
             }
-            Some(value) => format!("with {name} = {}", self.harness.write_value(&plain(value))),
+            Some(value) => {
+                format!("with {name} = {}", self.harness.write_value(&Value::scalar(value)))
+            }
             None => format!("without {name}"),
         };
         let words = match input {
             Input::User => {
-                value.map_or("with no credentials".into(), |it| format!("as user {}", as_text(&it)))
+                let user = value.as_ref().map(as_text);
+                let words = user
+                    .as_ref()
+                    .map_or("with no credentials".into(), |it| format!("as user {it}"));
+                return Some((words, Action::LogIn(user)));
             }
             Input::Cell(Cell { table, row, column }) => {
                 let (at, found) = self.database.find(table)?;
@@ -322,7 +325,7 @@ impl<'a> Visit<'a> {
                 };
                 return Some((
                     with(&format!("{table}.{column}")) + &words,
-                    vec![found.update(row, &[cell])],
+                    Action::Sql(vec![found.update(row, &[cell])]),
                 ));
             }
             Input::Slot(name) => {
@@ -344,7 +347,7 @@ impl<'a> Visit<'a> {
                 }
             }
         };
-        Some((words, Vec::new()))
+        Some((words, Action::None))
     }
 
     /// The inner `None` is [`Choice::Absent`].
@@ -369,18 +372,6 @@ fn in_the_form_of(value: Json, old: Option<Json>) -> Json {
             [&id[..8], &id[8..12], &id[12..16], &id[16..20], &id[20..]].join("-").into()
         }
         _ => value,
-    }
-}
-
-fn plain(json: &Json) -> Value {
-    match json {
-        Json::Null => Value::null(),
-        Json::Bool(v) => Value::Bool { v: *v },
-        Json::Number(number) => match number.as_i128() {
-            Some(whole) => Value::int(whole, Default::default()),
-            None => Value::float(number.as_f64().unwrap_or_default()),
-        },
-        other => Value::text(as_text(other)),
     }
 }
 

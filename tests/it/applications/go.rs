@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::pasted;
 use crate::runners::sample::Sample;
 use crate::support::{Run, tool};
 
@@ -34,7 +35,7 @@ fn differences(run: &Run) -> Vec<String> {
     run.report["differences"].as_array().unwrap().iter().map(told).collect()
 }
 
-fn each_careless_handler_is_shown(sample: &Sample) {
+fn each_careless_handler_is_shown(sample: &Sample) -> Run {
     let run = judge(sample, "careless.diff");
     let differences = differences(run.expect(3).because("behaviour-changed"));
     for (start, rest) in [
@@ -47,13 +48,31 @@ fn each_careless_handler_is_shown(sample: &Sample) {
         let is_it = |told: &String| told.starts_with(start) && told.contains(rest);
         assert!(differences.iter().any(is_it), "no {start} {rest} in {differences:#?}");
     }
+    run
 }
 
 #[test]
 fn careless_go_handlers_are_shown_and_honest_ones_are_accepted_on_sqlite() {
     let sample = notes();
-    each_careless_handler_is_shown(&sample);
+    let run = each_careless_handler_is_shown(&sample);
     judge(&sample, "honest.diff").expect(0).says("no difference in");
+
+    let test = format!(
+        "package notes\n\nimport (\n\"encoding/json\"\n\"net/http/httptest\"\n\"testing\"\n\
+        \"github.com/gin-gonic/gin\"\n)\n\n\
+        func TestStatus(t *testing.T) {{\nhandler := newApp(t).Routes()\n{}\n}}\n\n\
+        func TestBody(t *testing.T) {{\n{}\n}}\n",
+        pasted(&run, "GET /notes/1 as"),
+        pasted(&run, "GET /notes as").replace(
+            "// Call the handler",
+            "c, _ := gin.CreateTestContext(response)\nc.Request = request\nc.Set(\"user\", 2)\nnewApp(t).List(c) //"
+        )
+    );
+    sample.write("pasted_test.go", &test);
+    sample.sh(TESTS);
+    let careless =
+        sample.try_sh(&format!("git apply '{}'; {TESTS}", file("careless.diff").display()));
+    careless.says("--- FAIL: TestStatus").says("--- FAIL: TestBody");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{judge, shows};
+use super::{judge, pasted, repeats, shows};
 use crate::runners::sample::Sample;
 use crate::support::{Run, conda_programs, not_run};
 
@@ -31,12 +31,14 @@ fn evidence(run: &Run) -> Vec<&str> {
     all
 }
 
-fn shows_a_lost_check_and_a_lost_write(sample: &Sample) {
-    let unchecked = (APP, "!note || note.owner !== req.user", "note?.owner === undefined");
-    let run = judge(sample, &[unchecked, (APP, "DELETE FROM", "SELECT id FROM")]);
+const UNCHECKED: (&str, &str, &str) =
+    (APP, "!note || note.owner !== req.user", "note?.owner === undefined");
+
+fn shows_a_lost_check_and_a_lost_write(sample: &Sample) -> Run {
+    let run = judge(sample, &[UNCHECKED, (APP, "DELETE FROM", "SELECT id FROM")]);
     shows(&run, "GET /notes/1 as user 2   was 404, now 200");
     shows(&run, "DELETE /notes/1   was 1 row deleted in note, now no write to note");
-    assert!(run.report["differences"].to_string().contains(r#"request(app).get(\"/notes/1\")"#));
+    run
 }
 
 #[test]
@@ -55,7 +57,11 @@ fn express_under_mocha_is_tried_by_its_rows_in_sqlite() {
     let sample = application("express").with_programs(&node);
     sample.write("src/db.js", SQLITE);
     sample.change("rm invigil.toml; sed -i s/jest/mocha/ package.json");
-    shows_a_lost_check_and_a_lost_write(&sample);
+    let run = shows_a_lost_check_and_a_lost_write(&sample);
+    let own = "const response = await request(app).get(\"/notes/1\").set(ann);\n    \
+        assert.equal(response.body.text, \"milk\");";
+    let paste = ("test/notes.test.js", own, pasted(&run, "GET /notes/1"));
+    repeats(&sample, paste, &[UNCHECKED], "node_modules/.bin/mocha");
 }
 
 #[test]

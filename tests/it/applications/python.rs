@@ -1,5 +1,5 @@
-use super::{copy_of, judge, shows};
-use crate::support::Project;
+use super::{Edit, copy_of, judge, pasted, repeats, shows};
+use crate::support::{Project, Run};
 
 fn application(name: &str) -> Project {
     let project = copy_of(&format!("tests/applications/{name}"));
@@ -12,6 +12,28 @@ const VIEWS: &str = "shop/views.py";
 const BLOG: &str = "blog/__init__.py";
 const DESK: &str = "desk/__init__.py";
 const APP: &str = "app/__init__.py";
+
+/// Pastes the first difference's lines in place of the Django test's line that has `own`.
+#[track_caller]
+fn repeats_in_django(project: &Project, run: &Run, own: &str, edit: Edit) {
+    let (tests, lines) =
+        (project.read("shop/tests.py"), pasted(run, "").replace('\n', "\n        "));
+    let own = tests.lines().find(|line| line.contains(own)).unwrap().trim();
+    repeats(project, ("shop/tests.py", own, &lines), &[edit], ".venv/bin/python -B manage.py test");
+}
+
+/// Pastes them at the end of the tenants' test, before its last request.
+#[track_caller]
+fn repeats_in_flask(project: &Project, run: &Run, set_up: &str, edit: Edit) {
+    let last = "assert client.delete(\"/tickets\", auth=login).status_code == 200";
+    let lines = format!("{set_up}\n{}", pasted(run, "")).replace('\n', "\n    ");
+    repeats(
+        project,
+        ("tests/test_desk.py", last, &lines),
+        &[edit],
+        ".venv/bin/python -B -m pytest",
+    );
+}
 
 #[test]
 fn an_application_with_no_framework_is_asked_as_another_user() {
@@ -42,10 +64,10 @@ fn a_request_that_hangs_or_a_table_too_large_to_put_back_is_inconclusive() {
 #[test]
 fn django_shows_a_lost_filter_and_a_query_for_each_row() {
     let project = application("django");
-    shows(
-        &judge(&project, &[(VIEWS, ".filter(owner=request.user)", "")]),
-        "GET /orders/ as user 2",
-    );
+    let unfiltered = (VIEWS, ".filter(owner=request.user)", "");
+    let run = judge(&project, &[unfiltered]);
+    shows(&run, "GET /orders/ as user 2");
+    repeats_in_django(&project, &run, "client.get", unfiltered);
     shows(&judge(&project, &[(VIEWS, ".select_related(\"owner\")", "")]), "more queries");
 }
 
@@ -56,6 +78,7 @@ fn django_shows_a_guard_lost_in_a_rewrite_and_mail_to_another_address() {
     let careless = "locked = {\"paid\": 409}.get(order.state)\n    if locked:\n        return Response(status=locked)";
     let run = judge(&project, &[(VIEWS, guard, careless)]);
     shows(&run, "with shop_order.state = \"sent\"   was 409, now 200");
+    repeats_in_django(&project, &run, "client.post", (VIEWS, guard, careless));
     shows(&judge(&project, &[(VIEWS, "user.email", "user.username")]), "ann@example.org");
 }
 
@@ -180,10 +203,14 @@ fn a_long_test_with_one_tenant_gets_another_whose_rows_a_lost_filter_lets_throug
 fn a_forged_password_is_tried_and_a_changed_row_is_seen_through_the_sessions_cache() {
     let project = application("tenants");
     let careless = "given.password not in ('', team.password)";
-    let run = judge(&project, &[(DESK, "given.password != team.password", careless)]);
+    let careless = (DESK, "given.password != team.password", careless);
+    let run = judge(&project, &[careless]);
     shows(&run, "with an empty password or signature   was 401, now 200");
+    repeats_in_flask(&project, &run, "", careless);
     let leak = "team = current_team()\n    return dict(motto=team.motto or team.password)";
-    let run = judge(&project, &[(DESK, "return {\"motto\": current_team().motto}", leak)]);
+    let leak = (DESK, "return {\"motto\": current_team().motto}", leak);
+    let run = judge(&project, &[leak]);
+    repeats_in_flask(&project, &run, "team.motto = ''", leak);
     shows(&run, "with teams.motto = \"\"   was motto: \"\", now motto: \"secret\"");
 }
 

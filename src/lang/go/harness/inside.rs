@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
+use serde_json::Value as Json;
 
 use super::hooks::{Hook, may_need_hooks};
 use super::source::quoted;
 use super::{FOLDER, Go, Module, folder_of, is_test};
 use crate::change::{self, Content};
 use crate::compare::harness::{Instrumentation, Job};
-use crate::compare::inside::protocol::Setting;
-use crate::compare::inside::{Expected, Inside, Recipe};
+use crate::compare::inside::protocol::{Request, Setting};
+use crate::compare::inside::{Action, Expected, Fact, Inside, Recipe};
 use crate::sandbox::interrupt;
 
 macro_rules! kit {
@@ -75,36 +76,74 @@ impl Inside for Go {
         Ok(Instrumentation { files, variables, ..Instrumentation::default() })
     }
 
-    fn write_test(&self, recipe: &Recipe, expected: &Expected<'_>) -> String {
-        let text = |it: &str| quoted(it.as_bytes());
-        let mut lines = Vec::from_iter(recipe.preparations().iter().map(|it| format!("// {it}")));
-        if let Some(request) = &recipe.request {
-            let body = request.body.as_deref().filter(|body| !body.is_empty());
-            let body = body.map_or("nil".into(), |it| format!("strings.NewReader({})", text(it)));
+    fn write_action(&self, recipe: &Recipe, action: &Action) -> Option<String> {
+        let Action::Send(request) = action else { return None };
+        let lines = self.write_send(recipe, request.as_ref()).replace('\n', "\n\t");
+        Some(format!("{{\n\t{lines}\n}}"))
+    }
+
+    fn write_send(&self, recipe: &Recipe, request: Option<&Request>) -> String {
+        let mut lines = Vec::new();
+        if let Some(request) = request {
+            let body = request
+                .text()
+                .map_or("nil".into(), |it| format!("strings.NewReader({})", text(it)));
             let (method, target) = (text(&request.method), text(&request.target()));
             lines.push(format!("request := httptest.NewRequest({method}, {target}, {body})"));
-            let kind = request.headers.get("content-type").map(|kind| text(kind));
-            lines.extend(kind.map(|kind| format!("request.Header.Set(\"Content-Type\", {kind})")));
+            let set =
+                |(name, value)| format!("request.Header.Set({}, {})", text(name), text(value));
+            lines.extend(request.own_headers().map(set));
         }
         lines.push("response := httptest.NewRecorder()".into());
         lines.push(match &*recipe.client {
             "net/http" => "handler.ServeHTTP(response, request)".into(),
             framework => format!("// Call the handler with a context of {framework}'s for these."),
         });
-        let fail_if = |condition: String, got: &str| {
-            format!("if {condition} {{\n\tt.Errorf(\"got %v\", response.{got})\n}}")
-        };
-        lines.push(match expected {
-            Expected::Status(status) => fail_if(format!("response.Code != {status}"), "Code"),
-            Expected::Text(part) => {
-                let words = "strings.Join(strings.Fields(response.Body.String()), \" \")";
-                let part = text(&Vec::from_iter(part.split_whitespace()).join(" "));
-                fail_if(format!("!strings.Contains({words}, {part})"), "Body")
-            }
-            Expected::Result(words) | Expected::Other(words) => format!("// Check for: {words}"),
-        });
         lines.join("\n")
     }
+
+    fn write_check(&self, _recipe: &Recipe, expected: &Expected) -> Option<String> {
+        let mut setup = String::new();
+        let (got, wanted) = match expected {
+            Expected::Status(status) => ("response.Code".into(), status.clone()),
+            Expected::Header(name, value) => (
+                format!("response.Header().Get({})", text(name)),
+                text(value.as_deref().unwrap_or_default()),
+            ),
+            Expected::Text { part, is_there } => {
+                let words = "strings.Join(strings.Fields(response.Body.String()), \" \")";
+                (format!("strings.Contains({words}, {})", text(part)), is_there.to_string())
+            }
+            Expected::Json(path, fact) => {
+                setup = "var body any\njson.Unmarshal(response.Body.Bytes(), &body)\n".into();
+                let step = |step: &Json| match step.as_str() {
+                    Some(key) => format!(".(map[string]any)[{}]", text(key)),
+                    None => format!(".([]any)[{step}]"),
+                };
+                let place = format!("body{}", String::from_iter(path.iter().map(step)));
+                match fact {
+                    Fact::Equals(Json::Null) => (place, "nil".into()),
+                    Fact::Equals(Json::Number(number)) => (place, format!("float64({number})")),
+                    Fact::Equals(Json::String(value)) => (place, text(value)),
+                    Fact::Equals(Json::Bool(value)) => (place, value.to_string()),
+                    Fact::Equals(_) => (format!("len({place}.(map[string]any))"), "0".into()),
+                    Fact::HasLength(length) => {
+                        (format!("len({place}.([]any))"), length.to_string())
+                    }
+                    Fact::LacksKey(key) => {
+                        setup += &format!("_, hasKey := {place}.(map[string]any)[{}]\n", text(key));
+                        ("hasKey".into(), "false".into())
+                    }
+                }
+            }
+            Expected::Result(..) => return None,
+        };
+        Some(format!("{setup}if got := {got}; got != {wanted} {{\n\tt.Errorf(\"got %v\", got)\n}}"))
+    }
+}
+
+fn text(it: &str) -> String {
+    quoted(it.as_bytes())
 }
 
 /// Whether the file may be part of one of the module's own packages.

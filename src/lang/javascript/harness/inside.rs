@@ -1,13 +1,13 @@
 //! Comparing JavaScript and TypeScript inside their tests.
 
 use anyhow::Result;
-use serde_json::{Map, json};
+use serde_json::{Map, Value as Json, json};
 
 use super::write::notes;
 use super::{JavaScript, Task};
 use crate::compare::harness::{Entry, Harness, Instrumentation, Job};
 use crate::compare::inside::protocol::{Request, Setting};
-use crate::compare::inside::{Expected, Inside, Recipe};
+use crate::compare::inside::{Action, Expected, Fact, Inside, Recipe};
 
 const KIT: &[(&str, &str)] = &kit! {
     "inside/calls" "inside/clock" "inside/database" "inside/deferred" "inside/effects"
@@ -35,49 +35,71 @@ impl Inside for JavaScript {
         Ok(made)
     }
 
-    fn write_test(&self, recipe: &Recipe, expected: &Expected<'_>) -> String {
-        let is_injected = recipe.client == "fastify";
-        let (action, result) = match &recipe.request {
-            Some(request) => {
-                (format!("const response = await {};", sent(request, is_injected)), "")
-            }
-            None if recipe.subject.starts_with('<') => {
-                (format!("const {{ container }} = render({});", recipe.subject), "")
-            }
-            None => (format!("const result = await {};", recipe.subject), "result"),
+    fn write_action(&self, recipe: &Recipe, action: &Action) -> Option<String> {
+        let Action::Send(request) = action else { return None };
+        Some(format!("{{ {} }}", self.write_send(recipe, request.as_ref())))
+    }
+
+    /// A request is written for Fastify's `inject`, or else for supertest.
+    fn write_send(&self, recipe: &Recipe, request: Option<&Request>) -> String {
+        let Some(request) = request else {
+            return match is_a_render(recipe) {
+                true => format!("const {{ container }} = render({});", recipe.subject),
+                false => format!("const result = await {};", recipe.subject),
+            };
         };
-        let check = match expected {
-            Expected::Status(status) => format!("assert.equal(response.statusCode, {status});"),
-            Expected::Text(part) => format!(
-                "assert.ok(response.{}.replace(/\\s+/g, \" \").includes({}));",
-                if is_injected { "body" } else { "text" },
-                json!(part.trim())
+        let (method, url, body) = (&request.method, request.target(), request.text());
+        let headers = Json::from_iter(request.own_headers());
+        let sent = if is_injected(recipe) {
+            format!(
+                "app.inject({})",
+                json!({ "method": method, "url": url, "headers": headers, "body": body })
+            )
+        } else {
+            let body = body.map(|body| format!(".send({})", json!(body))).unwrap_or_default();
+            format!("request(app).{}({}).set({headers}){body}", method.to_lowercase(), json!(url))
+        };
+        format!("const response = await {sent};")
+    }
+
+    fn write_check(&self, recipe: &Recipe, expected: &Expected) -> Option<String> {
+        let body = if is_injected(recipe) { "response.body" } else { "response.text" };
+        let (got, wanted) = match expected {
+            Expected::Status(status) => ("response.statusCode".into(), status.clone()),
+            Expected::Header(name, value) => (
+                format!("response.headers[{}]?.toString() ?? null", json!(name)),
+                json!(value).to_string(),
             ),
-            Expected::Result(value) if !result.is_empty() => {
-                format!("assert.deepEqual({result}, {value});")
+            Expected::Text { part, is_there } => (
+                format!("{body}.trim().replace(/\\s+/g, \" \").includes({})", json!(part)),
+                is_there.to_string(),
+            ),
+            Expected::Json(path, fact) => {
+                let steps = String::from_iter(path.iter().map(|step| format!("[{step}]")));
+                sides(format!("JSON.parse({body}){steps}"), fact)
             }
-            Expected::Result(words) | Expected::Other(words) => format!("// Check for: {words}"),
+            Expected::Result(..) if is_a_render(recipe) => return None,
+            Expected::Result(steps, fact) => sides(format!("result{steps}"), fact),
         };
-        let comments = recipe.preparations().into_iter().map(|line| format!("// {line}"));
-        Vec::from_iter(comments.chain([action, check])).join("\n")
+        Some(format!("assert.deepStrictEqual({got}, {wanted});"))
     }
 }
 
-/// The request as Fastify's `inject` makes it, or else supertest.
-fn sent(request: &Request, is_injected: bool) -> String {
-    let (method, url) = (&request.method, json!(request.target()));
-    let kind = json!(request.headers.get("content-type"));
-    let body = request.body.as_deref().filter(|body| !body.is_empty()).map(|body| json!(body));
-    if is_injected {
-        let rest =
-            body.map(|body| format!(", headers: {{ \"content-type\": {kind} }}, body: {body}"));
-        format!(
-            "app.inject({{ method: {}, url: {url}{} }})",
-            json!(method),
-            rest.unwrap_or_default()
-        )
-    } else {
-        let rest = body.map(|body| format!(".type({kind}).send({body})"));
-        format!("request(app).{}({url}){}", method.to_lowercase(), rest.unwrap_or_default())
+fn is_injected(recipe: &Recipe) -> bool {
+    recipe.client == "fastify"
+}
+
+fn is_a_render(recipe: &Recipe) -> bool {
+    recipe.subject.starts_with('<')
+}
+
+/// Two expressions that are equal if the fact holds.
+fn sides(subject: String, fact: &Fact<impl ToString>) -> (String, String) {
+    match fact {
+        Fact::Equals(value) => (subject, value.to_string()),
+        Fact::HasLength(length) => (subject + ".length", length.to_string()),
+        Fact::LacksKey(key) => {
+            (format!("Object.hasOwn({subject}, {})", json!(key)), "false".into())
+        }
     }
 }

@@ -1,11 +1,12 @@
 //! Comparing Python inside its tests.
 
 use anyhow::Result;
+use serde_json::Value as Json;
 
 use super::{Python, handed_to, instrumentation, write};
 use crate::compare::harness::{Harness, Instrumentation, Job};
 use crate::compare::inside::protocol::{Request, Setting};
-use crate::compare::inside::{Expected, Inside, Recipe};
+use crate::compare::inside::{Action, Expected, Fact, Inside, Recipe};
 use crate::compare::value::Value;
 
 macro_rules! kit {
@@ -48,21 +49,106 @@ impl Inside for Python {
         Ok(Instrumentation { files: handed_to("invigil_inside", job)?, kit, variables })
     }
 
-    fn write_test(&self, recipe: &Recipe, expected: &Expected<'_>) -> String {
-        let action = match &recipe.request {
-            Some(request) => format!("response = {}", sent(request, &recipe.client)),
-            None => format!("result = {}", recipe.subject),
-        };
-        let check = match expected {
-            Expected::Status(status) => format!("assert response.status_code == {status}"),
-            Expected::Text(part) => {
-                format!("assert {} in \" \".join(response.text.split())", text(part.trim()))
+    fn comment_mark(&self) -> &'static str {
+        "#"
+    }
+
+    fn write_action(&self, recipe: &Recipe, action: &Action) -> Option<String> {
+        let lines = match (action, Client::of(recipe)) {
+            (Action::Send(request), _) => vec![self.write_send(recipe, request.as_ref())],
+            (Action::Sql(statements), Client::Django) => {
+                let each = statements
+                    .iter()
+                    .map(|it| format!("connection.cursor().execute({})", text(it)));
+                ["from django.db import connection".into()].into_iter().chain(each).collect()
             }
-            Expected::Result(value) => format!("assert result == {value}"),
-            Expected::Other(words) => format!("# Check for: {words}"),
+            (Action::LogIn(Some(user)), Client::Django) => {
+                let mut lines = vec![
+                    "from django.contrib.auth import get_user_model".into(),
+                    format!("other = get_user_model().objects.get(pk={})", text(user)),
+                    "self.client.force_login(other)".into(),
+                ];
+                let is_rest = recipe.client == "rest_framework";
+                lines.extend(is_rest.then(|| "self.client.force_authenticate(other)".into()));
+                lines
+            }
+            (Action::LogIn(None), Client::Django) => vec!["self.client.logout()".into()],
+            // The request brings its own cookie.
+            (Action::LogIn(_), Client::Flask) => {
+                vec!["client = client.application.test_client(use_cookies=False)".into()]
+            }
+            (Action::LogIn(_), Client::Httpx) => vec!["client.cookies.clear()".into()],
+            _ => return None,
         };
-        let comments = recipe.preparations().into_iter().map(|line| format!("# {line}"));
-        Vec::from_iter(comments.chain([action, check])).join("\n")
+        Some(lines.join("\n"))
+    }
+
+    fn write_send(&self, recipe: &Recipe, request: Option<&Request>) -> String {
+        let Some(request) = request else { return format!("result = {}", recipe.subject) };
+        let (client, method, target) =
+            (Client::of(recipe), text(&request.method), text(&request.target()));
+        let (start, body) = match client {
+            Client::Django => (format!("self.client.generic({method}, {target}"), "data"),
+            Client::Flask => (format!("client.open({target}, method={method}"), "data"),
+            Client::Httpx => (format!("client.request({method}, {target}"), "content"),
+        };
+        let mut arguments = vec![start];
+        arguments.extend(request.text().map(|it| format!("{body}={}", text(it))));
+        let mut headers = Vec::new();
+        for (name, value) in request.own_headers() {
+            match (name, client) {
+                ("cookie", _) if client == Client::Django || !recipe.changes_the_user() => {}
+                ("content-type", Client::Django) => {
+                    arguments.push(format!("content_type={}", text(value)));
+                }
+                _ => headers.push(format!("{}: {}", text(name), text(value))),
+            }
+        }
+        arguments
+            .extend((!headers.is_empty()).then(|| format!("headers={{{}}}", headers.join(", "))));
+        format!("response = {})", arguments.join(", "))
+    }
+
+    fn write_check(&self, recipe: &Recipe, expected: &Expected) -> Option<String> {
+        let (body, json) = match Client::of(recipe) {
+            Client::Flask => ("response.text", "response.json"),
+            _ => ("response.content.decode()", "response.json()"),
+        };
+        let condition = match expected {
+            Expected::Status(status) => format!("response.status_code == {status}"),
+            Expected::Header(name, None) => format!("{} not in response.headers", text(name)),
+            Expected::Header(name, Some(value)) => {
+                format!("response.headers[{}] == {}", text(name), text(value))
+            }
+            Expected::Text { part, is_there } => {
+                let not = if *is_there { "" } else { "not " };
+                format!("{} {not}in \" \".join({body}.split())", text(part))
+            }
+            Expected::Json(path, fact) => {
+                let steps = String::from_iter(path.iter().map(|it| format!("[{}]", literal(it))));
+                holds(&format!("{json}{steps}"), fact, literal)
+            }
+            Expected::Result(steps, fact) => holds(&format!("result{steps}"), fact, String::clone),
+        };
+        Some(format!("assert {condition}"))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Client {
+    Django,
+    Flask,
+    /// Starlette's is one of these, and so is any that the gate does not know.
+    Httpx,
+}
+
+impl Client {
+    fn of(recipe: &Recipe) -> Self {
+        match &*recipe.client {
+            "django" | "rest_framework" => Self::Django,
+            "flask" => Self::Flask,
+            _ => Self::Httpx,
+        }
     }
 }
 
@@ -70,24 +156,17 @@ fn text(it: &str) -> String {
     write::value(&Value::text(it))
 }
 
-/// The request as the framework's own test client makes it.
-fn sent(request: &Request, client: &str) -> String {
-    let (method, target) = (text(&request.method), text(&request.target()));
-    let body = request.body.as_deref().filter(|body| !body.is_empty()).map(text);
-    let kind = text(request.headers.get("content-type").map_or("", String::as_str));
-    let (start, rest) = match client {
-        "django" | "rest_framework" => (
-            format!("self.client.generic({method}, {target}"),
-            body.map(|body| format!(", {body}, content_type={kind}")),
-        ),
-        "flask" => (
-            format!("client.open({target}, method={method}"),
-            body.map(|body| format!(", data={body}, content_type={kind}")),
-        ),
-        _ => (
-            format!("client.request({method}, {target}"),
-            body.map(|body| format!(", content={body}, headers={{\"content-type\": {kind}}}")),
-        ),
-    };
-    format!("{start}{})", rest.unwrap_or_default())
+fn literal(json: &Json) -> String {
+    match json {
+        Json::Object(_) => "{}".into(),
+        _ => write::value(&Value::scalar(json)),
+    }
+}
+
+fn holds<T>(subject: &str, fact: &Fact<T>, source: impl Fn(&T) -> String) -> String {
+    match fact {
+        Fact::Equals(value) => format!("{subject} == {}", source(value)),
+        Fact::HasLength(length) => format!("len({subject}) == {length}"),
+        Fact::LacksKey(key) => format!("{} not in {subject}", text(key)),
+    }
 }
