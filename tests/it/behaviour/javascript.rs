@@ -200,6 +200,21 @@ fn code_that_tsc_checks_and_builds_before_the_tests_is_compared() {
 }
 
 #[test]
+fn the_test_to_paste_checks_what_a_factorys_product_does_to_its_arguments() {
+    let source = "exports.bank = (name) => ({ tidy(row) { row.bank = name; return 1; } });\n";
+    let test =
+        "require('node:test')('it', () => void require('./bank').bank('a').tidy({ id: 1 }));\n";
+    let manifest = r#"{"scripts": {"test": "node --test"}}"#;
+    let sample =
+        Sample::of(&[("bank.js", source), ("bank.test.js", test), ("package.json", manifest)]);
+    let wrong = "sed -i 's/= name/= 0/' bank.js";
+    let run = sample.judge("refactor", wrong);
+    sample.write("pasted.js", run.expect(3).report["differences"][0]["test"].as_str().unwrap());
+    sample
+        .sh(&format!("node --test pasted.js; {wrong}; if node --test pasted.js; then exit 1; fi"));
+}
+
+#[test]
 fn the_test_to_paste_tells_old_from_new_whatever_objects_the_result_holds() {
     let source = "exports.route = (depth) => ({ depth: depth + 1, none: undefined, go() {}, \
                   table: new Map([[1, [Object.create(null)]]]) });\n";

@@ -170,6 +170,18 @@ impl Test<'_> {
                 let want = if want.starts_with('"') { want } else { quoted(want.as_bytes()) };
                 self.equal(&format!("fmt.Sprint({place})"), &want);
             }
+            // The kit looks through an interface, and through a pointer in it.
+            _ if self.writer.declared(kind).underlying.starts_with("interface") => {
+                let held = format!("reflect.Indirect(reflect.ValueOf({place}))");
+                let want = self.writer.value(value, "");
+                match value {
+                    Value::Bool { .. } => self.equal(&format!("{held}.Bool()"), &want),
+                    Value::Text { .. } => self.equal(&format!("{held}.String()"), &want),
+                    Value::Int { .. } => self
+                        .equal(&format!("fmt.Sprintf(\"%d\", {held})"), &quoted(want.as_bytes())),
+                    _ => {}
+                }
+            }
             _ if let Some(pointee) = kind.strip_prefix('*') => {
                 self.expect(&format!("(*{place})"), value, pointee)
             }

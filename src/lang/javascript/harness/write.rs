@@ -246,6 +246,14 @@ impl<'a> Writer<'a> {
                 *input = Value::Named { name };
             }
         }
+        // The arguments of each later call on the result are one list.
+        let lists = seen.after.iter().enumerate().skip(call.inputs().len() - call.named.len());
+        for ((_, list), (index, after)) in named.named.iter_mut().zip(lists) {
+            let name = format!("input{}", index + 1);
+            lines.push(format!("const {name} = {};", self.value(list)));
+            afterwards.extend(self.equal(&name, after));
+            *list = Value::Named { name: format!("...{name}") };
+        }
         let written = self.call(&named);
         match &seen.outcome {
             Outcome::Returned { value } => {
