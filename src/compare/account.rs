@@ -8,6 +8,7 @@ use super::plan::Plan;
 use super::survey::Role;
 use super::targets::{MOST_TARGETS, Target};
 use super::unit::{Examined, FEWEST_CALLS};
+use crate::change::catalogue::is_catalogue;
 use crate::change::diff::{Anchor, Change, Kind, Side};
 use crate::judge::behaviour::{Compared, Difference, Gap, Shown};
 use crate::judge::coverage::Reached;
@@ -116,7 +117,7 @@ fn gap(plan: &Plan<'_>, examined: &Findings, index: usize) -> Option<Gap> {
             .filter_map(|(_, found)| found.gap.clone())
     };
     let definition = &plan.changes[index];
-    Some(match gaps().find(Gap::is_final) {
+    Some(match gaps().filter(Gap::rules_out_pinning).max_by_key(Gap::weight) {
         Some(gap) => gap,
         None if plan.over_the_limit.contains(&index) => Gap::Limit(format!(
             "at most {MOST_TARGETS} functions of a language are compared, in at most {} packages",
@@ -134,10 +135,11 @@ fn gap(plan: &Plan<'_>, examined: &Findings, index: usize) -> Option<Gap> {
 
 /// Adds what was found inside the tests to what was found outside.
 pub fn add_inside(compared: &mut Compared, inside: Compared) {
-    compared.gaps.retain(|at, gap| gap.is_final() || !inside.has_run(*at));
+    compared.gaps.retain(|at, gap| gap.rules_out_pinning() || !inside.has_run(*at));
     for (at, gap) in inside.gaps {
         let is_settled = compared.agreed.contains(&at) && !gap.is_final();
-        if !is_settled && !compared.gaps.get(&at).is_some_and(Gap::is_final) {
+        let outweighs = |known: &Gap| known.is_final() || known.weight() > gap.weight();
+        if !is_settled && !compared.gaps.get(&at).is_some_and(outweighs) {
             compared.gaps.insert(at, gap);
         }
     }
@@ -158,10 +160,10 @@ pub fn add_data(
 ) {
     let own = BTreeSet::from_iter((0..changes.len()).filter(|&at| changes[at].path == data.path));
     let mut source = plans.iter().flat_map(|plan| plan.sources.source());
-    if data.is_new
-        || !own.is_disjoint(&compared.disputed)
-        || !source.any(|(_, text)| names_file(text, &data.path))
-    {
+    // gettext finds a catalogue by its folder and its language.
+    let is_read = is_catalogue(&data.path.to_string_lossy())
+        || source.any(|(_, text)| names_file(text, &data.path));
+    if data.is_new || !own.is_disjoint(&compared.disputed) || !is_read {
         return;
     }
     let difference = Difference {

@@ -25,6 +25,31 @@ impl Observation {
     pub fn is_complete(&self) -> bool {
         !matches!(self.outcome, Outcome::Unfit { .. } | Outcome::GaveUp { .. })
     }
+
+    /// All that was seen of a call that returned, as one value.
+    pub fn whole(&self) -> Option<Value> {
+        let Outcome::Returned { value } = &self.outcome else { return None };
+        let parts =
+            [value.clone(), Value::text(&self.output)].into_iter().chain(self.after.clone());
+        Some(Value::seq("", parts.collect()))
+    }
+}
+
+/// Whether `new` departs from `old` in a part that all of the old code's other `draws` have alike.
+pub fn differs_where_steady(old: &Value, draws: &[&Value], new: &Value) -> bool {
+    if draws.iter().all(|draw| same(draw, old)) {
+        return !same(old, new);
+    }
+    let form = |value: &Value| (value.sort(), value.inner(0).len());
+    if draws.iter().any(|draw| form(draw) != form(old)) {
+        return false;
+    }
+    let parts = Vec::from_iter(draws.iter().map(|draw| draw.inner(0)));
+    let mut pairs = old.inner(0).into_iter().zip(new.inner(0)).enumerate();
+    form(old) != form(new)
+        || pairs.any(|(at, ((_, old), (_, new)))| {
+            differs_where_steady(old, &Vec::from_iter(parts.iter().map(|all| all[at].1)), new)
+        })
 }
 
 /// The first aspect in which two complete observations differ.

@@ -10,7 +10,7 @@ use std::mem::{Discriminant, discriminant, swap};
 
 use anyhow::Result;
 
-use super::difference::{Aspect, difference};
+use super::difference::{Aspect, difference, differs_where_steady, same};
 use super::protocol::{Observation, Outcome};
 use super::session::{Reply, Session};
 use super::shrink::simpler;
@@ -32,6 +32,8 @@ pub struct Pair<'scope> {
     pub witness: Option<Witness<'scope>>,
     /// How many differences it has contradicted.
     pub contradicted: usize,
+    /// How many differences lay only in results that the old code draws at random.
+    pub left_to_chance: usize,
     /// The probes that some call has reached on which the versions agreed.
     pub agreed: BTreeSet<usize>,
     /// Calls name things as the new version does. These had other names in the old.
@@ -91,11 +93,11 @@ impl Tried {
 
 impl Pair<'_> {
     pub fn ask_old(&mut self, calls: &[Call]) -> Result<Vec<Reply>> {
-        Ok(self.ask_each(calls, false)?.0)
+        let replies = self.old.ask(&self.with_old_names(calls))?;
+        Ok(self.with_expected_errors(calls, replies))
     }
 
-    /// The old code's replies, and if `is_paired` the new code's, which it works out meanwhile.
-    fn ask_each(&mut self, calls: &[Call], is_paired: bool) -> Result<(Vec<Reply>, Vec<Reply>)> {
+    fn with_old_names<'c>(&self, calls: &'c [Call]) -> Cow<'c, [Call]> {
         let mut renamed = Cow::Borrowed(calls);
         if !self.moved.is_empty() {
             let rename = |name: &mut String| {
@@ -103,10 +105,11 @@ impl Pair<'_> {
             };
             renamed.to_mut().iter_mut().for_each(|call| call.rename(&rename));
         }
-        let beside =
-            |new: &mut Session<'_>| if is_paired { new.ask(calls) } else { Ok(Vec::new()) };
-        let (replies, news) = both(|| self.old.ask(&renamed), || beside(&mut self.new));
-        let mut replies = replies?;
+        renamed
+    }
+
+    /// The old code's replies, in which a crash that the tests provoke is a refusal.
+    fn with_expected_errors(&self, calls: &[Call], mut replies: Vec<Reply>) -> Vec<Reply> {
         for (call, reply) in calls.iter().zip(&mut replies) {
             if let Outcome::Crashed { kind } = &reply.seen.outcome
                 && self.expected.contains(&(call.function.clone(), kind.clone()))
@@ -114,7 +117,7 @@ impl Pair<'_> {
                 reply.seen.outcome = Outcome::Refused { kind: kind.clone() };
             }
         }
-        Ok((replies, news?))
+        replies
     }
 
     /// What came of the last call in a fresh process of the witness's, if there is one.
@@ -134,7 +137,9 @@ impl Pair<'_> {
 
     /// Where the old code could not finish, the new code's answer does not count.
     pub fn ask(&mut self, calls: &[Call]) -> Result<Vec<Tried>> {
-        let (olds, news) = self.ask_each(calls, true)?;
+        let renamed = self.with_old_names(calls);
+        let (olds, news) = both(|| self.old.ask(&renamed), || self.new.ask(calls));
+        let (olds, news) = (self.with_expected_errors(calls, olds?), news?);
         let tried = calls.iter().zip(olds).zip(news).map(|((call, old), new)| {
             let new = if old.seen.is_complete() { new } else { old.clone() };
             Tried { call: call.clone(), new, old }
@@ -252,11 +257,28 @@ impl Pair<'_> {
         if !repeated[calls.len() - 1..].iter().all(|reply| is_as_before(last, &reply.seen)) {
             return Ok(false);
         }
+        if self.is_left_to_chance(last)? {
+            self.left_to_chance += 1;
+            return Ok(false);
+        }
         let witnessed = self.ask_witness(calls)?;
         let is_contradicted =
             witnessed.is_some_and(|it| it.is_complete() && !is_as_before(last, &it));
         self.contradicted += usize::from(is_contradicted);
         Ok(!is_contradicted)
+    }
+
+    /// Whether both versions return, and differ only in what the old one draws at random. That says
+    /// only that they draw other numbers, and nobody could repeat it.
+    fn is_left_to_chance(&mut self, tried: &Tried) -> Result<bool> {
+        let (Some(old), Some(new)) = (tried.old.seen.whole(), tried.new.seen.whole()) else {
+            return Ok(false);
+        };
+        let calls = vec![tried.call.clone(); REPEATS];
+        let replies = self.old.ask_with_varied_seeds(&self.with_old_names(&calls))?;
+        let draws = Vec::from_iter(replies.iter().filter_map(|reply| reply.seen.whole()));
+        Ok(draws.iter().any(|draw| !same(draw, &old))
+            && !differs_where_steady(&old, &Vec::from_iter(&draws), &new))
     }
 }
 

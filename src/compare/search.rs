@@ -57,8 +57,7 @@ pub struct Progress {
     /// What the variations' work adds to their number.
     surcharge: usize,
     /// Calls to vary, and the work of each.
-    corpus: Vec<Call>,
-    work: Vec<usize>,
+    corpus: Vec<(Call, usize)>,
     favourites: Vec<usize>,
     kinds_of_outcome: HashSet<u64>,
     candidates: Vec<Candidate>,
@@ -82,8 +81,8 @@ impl Progress {
     /// A call whose result or effects cannot be seen agrees with anything, and so shows nothing.
     fn agree(&mut self, tried: &Tried) {
         let Observation { outcome, after, output } = &tried.old.seen;
-        let is_opaque = matches!(outcome, Outcome::Returned { value: Value::Opaque { text, .. } } if text.is_empty());
-        if is_opaque || tried.old.has_effects || tried.new.has_effects {
+        let is_unseen = matches!(outcome, Outcome::Returned { value } if value.is_unseen());
+        if is_unseen || tried.old.has_effects || tried.new.has_effects {
             return;
         }
         let is_null = |value: &Value| matches!(value, Value::Null { .. });
@@ -117,6 +116,8 @@ pub struct Searched {
     /// A call that only the new code could not finish, and why.
     pub unfinished: Option<(Call, String)>,
     pub is_unsteady: bool,
+    /// The versions differ, but only in results that the old code draws at random.
+    pub is_left_to_chance: bool,
     pub is_out_of_time: bool,
     /// The tests' own calls on which the versions differ, even where the old one crashes.
     pub changed_for_tests: Vec<Tried>,
@@ -154,7 +155,11 @@ impl Search<'_> {
 
         let Progress { corpus, favourites, .. } = &self.progress;
         // A copy of an object with only private fields has no place for a literal.
-        let seeds = favourites.iter().filter_map(|index| corpus.get(*index)).chain(corpus);
+        let seeds = favourites
+            .iter()
+            .filter_map(|index| corpus.get(*index))
+            .chain(corpus)
+            .map(|(call, _)| call);
         let each = seeds.clone().map(|call| self.vocabulary.substitutions(call));
         let first = each.filter(|calls| !calls.is_empty()).take(3).flatten();
         // An option may switch on the code that looks for a literal.
@@ -199,7 +204,7 @@ impl Search<'_> {
     }
 
     fn batch(&mut self, phase: Phase, fallback: &[Call]) -> Vec<Call> {
-        let (Progress { corpus, work, favourites, tried, too_large, variations, .. }, rng) =
+        let (Progress { corpus, favourites, tried, too_large, variations, .. }, rng) =
             (&mut self.progress, &mut self.rng);
         let mut batch = Vec::new();
         let farthest = if phase == Phase::Wide { Distance::Foreign } else { Distance::Near };
@@ -210,8 +215,8 @@ impl Search<'_> {
                 favourite.or_else(|| rng.choice(0..corpus.len()))
             });
             let parent = picks.next().and_then(|first| {
-                let rivals = picks.take(if work[first] < WORK_OF_A_CALL { 0 } else { 3 });
-                rivals.chain([first]).min_by_key(|&at| work[at]).map(|at| &corpus[at])
+                let rivals = picks.take(if corpus[first].1 < WORK_OF_A_CALL { 0 } else { 3 });
+                rivals.chain([first]).min_by_key(|&at| corpus[at].1).map(|at| &corpus[at].0)
             });
             let Some(parent) = parent.or_else(|| rng.choice(fallback)) else { continue };
             let call = self.varier.vary(parent, rng);
@@ -248,7 +253,9 @@ impl Search<'_> {
                 let has_forgotten = phase != Phase::Seeds && pair.processes() != processes;
                 tried.iter().for_each(|tried| self.note(tried, phase, has_forgotten));
                 if has_forgotten {
-                    pair.ask(&self.progress.corpus)?;
+                    pair.ask(&Vec::from_iter(
+                        self.progress.corpus.iter().map(|(call, _)| call.clone()),
+                    ))?;
                 }
                 all.extend(tried);
             }
@@ -309,8 +316,7 @@ impl Search<'_> {
             || is_returned && self.rng.u8(..24) == 0
         {
             progress.favourites.extend(reaches_a_change.then_some(progress.corpus.len()));
-            progress.corpus.push(call.clone());
-            progress.work.push(old.work);
+            progress.corpus.push((call.clone(), old.work));
         }
         if tried.difference().is_some() {
             let position = progress.history.len() - 1;
@@ -332,10 +338,12 @@ impl Search<'_> {
         let replayed = if calls.is_empty() { Vec::new() } else { pair.ask_afresh(&calls)? };
         let hits = Vec::from_iter(replayed.iter().map(|tried| BTreeSet::from_iter(tried.hits())));
         let (mut attempts, mut failures) = (BTreeMap::<_, usize>::new(), 0);
+        let left_to_chance = pair.left_to_chance;
         // Shrinking may take the first away from some of its probes, so it gets a second turn.
         let turns = candidates.iter().zip(&hits);
         for (Candidate { tried, position }, hits) in turns.clone().chain(turns.take(1)) {
-            let attempts = attempts.entry(hits).or_default();
+            let returns = matches!(tried.new.seen.outcome, Outcome::Returned { .. });
+            let attempts = attempts.entry((hits, returns)).or_default();
             let is_covered = result.shown.iter().any(|shown| hits.is_subset(&shown.hits));
             if is_covered || *attempts == 2 {
                 continue;
@@ -344,12 +352,13 @@ impl Search<'_> {
             let farthest = distance(&tried.call);
             // Shrinking might lead a second difference back to the first.
             let is_proper = |call: &Call| result.shown.is_empty() && distance(call) <= farthest;
+            let chance_before = pair.left_to_chance;
             match pair.show(&tried.call, &history[..*position], &is_proper)? {
                 Some(new) if result.shown.iter().any(|shown| new.hits.is_subset(&shown.hits)) => {
                     failures += 1
                 }
                 Some(new) => result.shown.push(new),
-                None => failures += 1,
+                None => failures += usize::from(pair.left_to_chance == chance_before),
             }
             if result.shown.len() + failures >= MOST_SHOWN {
                 break;
@@ -359,7 +368,8 @@ impl Search<'_> {
             result.shown.extend(pair.show_erratic(&first.tried)?);
             result.is_unsteady |= result.shown.is_empty();
         }
-        if !result.shown.is_empty() {
+        result.is_left_to_chance = result.shown.is_empty() && pair.left_to_chance > left_to_chance;
+        if !result.shown.is_empty() || result.is_left_to_chance {
             result.disputed = hits.into_iter().flatten().collect();
         }
         if let Some((call, _)) = &result.unfinished

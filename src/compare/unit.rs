@@ -208,6 +208,7 @@ fn start<'scope, 'env>(
         new,
         witness,
         contradicted: 0,
+        left_to_chance: 0,
         agreed: BTreeSet::new(),
         moved: plan.moved(),
         expected: BTreeSet::new(),
@@ -261,11 +262,11 @@ impl<'a> Examiner<'a> {
             calls.iter().filter(|call| call.function == id).cloned().collect()
         };
         let (of_tests, examples) = (its(&self.captured), its(&self.examples));
-        let invented = seeds::invented(&inventor, target, &of_tests, &mut rng);
         // Nothing but the tests' own calls says what such a function is given.
         if target.is_a_last_resort() && of_tests.iter().all(|call| call.holds(&Value::is_opaque)) {
             return Ok(Examined::unreached(NOT_COPIED));
         }
+        let invented = seeds::invented(&inventor, target, &of_tests, &mut rng);
 
         let is_guessed =
             target.old.definition.parameters.iter().any(|found| found.shape == Shape::Unknown);
@@ -366,6 +367,9 @@ fn gap(
         }
         Searched { is_out_of_time: true, .. } => {
             Gap::Limit(format!("the search took more than {} seconds", LONGEST_SEARCH.as_secs()))
+        }
+        Searched { is_left_to_chance: true, .. } => {
+            Gap::Doubtful("its result is random, and differs under one seed".into())
         }
         Searched { is_unsteady: true, .. } => {
             Gap::Unreached("the old code does not agree with itself".into())

@@ -54,7 +54,7 @@ impl Compared {
 pub enum Gap {
     /// The comparison could not get at it.
     Unreached(String),
-    /// The trials left a doubt that the tests' mutants cannot lift. A test may still prove it.
+    /// The comparison left a doubt that the tests' mutants cannot lift. A test may still prove it.
     Doubtful(String),
     /// The new code did not finish where the old did.
     Unfinished(String),
@@ -147,10 +147,11 @@ pub fn assess(policy: &Policy, evidence: &Evidence<'_>, compared: &Compared) -> 
     };
     let listing =
         Reason::note(Code::BehaviourChanged, "what this patch changes").about(details(true));
+    let unproven = details(false);
     // Where no test turned green there is none to fit, and the differences already need review.
-    let may_fit = !new_tests::proving(evidence).is_empty() || details(false).is_empty();
+    let may_fit = !new_tests::proving(evidence).is_empty() || unproven.is_empty();
     let may_change = (policy.mode != Mode::Refactor && may_fit).then(|| fitted(compared));
-    let faults = [changed(policy.mode).about(details(false)), noticed(compared)];
+    let faults = [changed(policy.mode).about(unproven), noticed(compared)];
 
     // A new function has no old form to be compared with.
     let has_old_form = |change: &Change| {
@@ -282,6 +283,10 @@ impl Gap {
     /// No other evidence may make up for it.
     pub fn is_final(&self) -> bool {
         matches!(self, Self::Unfinished(_) | Self::Limit(_))
+    }
+
+    pub fn rules_out_pinning(&self) -> bool {
+        !matches!(self, Self::Unreached(_))
     }
 
     /// The greater this is, the less other evidence may make up for it.

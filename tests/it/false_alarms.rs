@@ -104,6 +104,23 @@ fn a_random_answer_is_not_taken_for_one_that_depends_on_the_runner() {
 }
 
 #[test]
+fn another_draw_of_a_random_result_is_no_difference_and_hides_none_beside_it() {
+    let code = "import random\ndef code(size):\n    return ''.join(random.choice('abcdef') for _ in range(size)), size\n";
+    let project = shop(code, "self.assertRegex(code(8)[0], '^[a-f]{8}$')");
+    let with = |body: &str| {
+        project.write("shop/price.py", &format!("import random\ndef code(size):\n    {body}\n"));
+        project.check(AUTO)
+    };
+    let run = with("return ''.join(random.choices('abcdef', k=size)), size");
+    run.expect(3).says("its result is random");
+    assert_eq!(run.report["differences"], serde_json::json!([]));
+    let run = with("return ''.join(random.choices('abcdef', k=size)), size + 1");
+    run.expect(3).because("behaviour-changed");
+    let run = with("return ''.join(random.sample('abcdef' * 2, size)), size");
+    run.expect(3).because("behaviour-changed").says("now an error (ValueError)");
+}
+
+#[test]
 fn a_literal_is_tried_however_it_is_escaped_and_the_test_to_paste_passes_with_nans() {
     let price = r#"from decimal import Decimal
 def score(text):

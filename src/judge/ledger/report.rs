@@ -79,7 +79,7 @@ const GROUPS: [(Group, Code, &str, &str); 10] = [
     (
         Group::Doubtful,
         Code::CheckInconclusive,
-        "trials in the tests could not show that it does the same",
+        "the comparison could not show that it does the same",
         "If it is meant to change something, add a test that fails without it. If not, have a person read it.",
     ),
     (
