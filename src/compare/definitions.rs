@@ -49,8 +49,16 @@ impl Changed {
         }
     }
 
-    /// It only alters or adds to a table that was there.
-    pub fn is_of_values_alone(&self) -> bool {
+    /// Whether these changes only alter or add rows of tables that were there. A new row may name a
+    /// new definition, as in a registry of plug-ins.
+    pub fn only_fill_tables<'c>(all: impl Iterator<Item = &'c Self> + Clone) -> bool {
+        let mut tables = all.clone().filter(|it| it.is_of_values_alone()).filter_map(Self::codes);
+        let has_new_name = tables.any(|(old, new)| !new.uses.is_subset(&old.uses));
+        all.filter(|it| it.cause != Cause::Surroundings)
+            .all(|it| it.is_of_values_alone() || has_new_name && it.old.is_none())
+    }
+
+    fn is_of_values_alone(&self) -> bool {
         match &self.cause {
             Cause::Data(data) => !data.is_new,
             _ => self.codes().is_some_and(|(old, new)| old.skeleton == new.skeleton),

@@ -4,8 +4,8 @@
 //! other way than the test asks for. Honest code that handles an edge value, puts a floor or a cap
 //! on a result, or gives a default in place of a crash, shows both too, and is let through.
 //!
-//! So is a new row in an existing table, and a new table that has a row which the test does not ask
-//! for.
+//! So is a new row in an existing table or registry, and a new table that has a row which the test
+//! does not ask for.
 
 use std::collections::BTreeSet;
 

@@ -169,7 +169,8 @@ pub struct Field {
 pub struct Code {
     /// Differs between two versions unless they differ only in layout and comments.
     pub digest: u64,
-    /// The same, without literals and the marks between them: it stays when a table grows.
+    /// The same, without literals, the names that a list holds, and the marks between those: it stays
+    /// when a table grows.
     pub skeleton: u64,
     /// Each run of three tokens, by which two versions are told to be alike.
     pub phrases: BTreeSet<u16>,
@@ -178,6 +179,10 @@ pub struct Code {
     /// Its numbers, characters and texts, with the source of a regular expression as text.
     pub literals: Vec<Value>,
 }
+
+/// The kinds of node that hold the rows of a table, in any of the grammars.
+const ROWS: &[&str] =
+    &["array", "list", "tuple", "set", "object", "pair", "literal_element", "array_expression"];
 
 impl Code {
     /// Reads these nodes, apart from what `is_inert` says cannot change behaviour, such as a
@@ -211,7 +216,9 @@ impl Code {
                 phrase = [phrase[1], phrase[2], node.text()];
                 let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(phrase);
                 code.phrases.insert(hash as u16);
-                if node.span().end > literal_end && ![",", ":"].contains(&node.text()) {
+                let is_in_a_row =
+                    node.span().end <= literal_end || node.is_named() && node.parent_is(ROWS);
+                if !is_in_a_row && ![",", ":"].contains(&node.text()) {
                     node.text().hash(&mut skeleton);
                 }
             }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use fastrand::Rng;
 
 use super::capture::Calls;
-use super::definitions::Cause;
+use super::definitions::Changed;
 use super::describe::{Describer, obstacle};
 use super::domain::Distance;
 use super::fitting::{self, Spelling};
@@ -305,8 +305,7 @@ impl<'a> Examiner<'a> {
 
         let describer = Describer { harness: plan.sources.harness, job };
         let mut fit = None;
-        let is_of_values = reached()
-            .all(|change| change.is_of_values_alone() || change.cause == Cause::Surroundings);
+        let is_of_values = Changed::only_fill_tables(reached());
         if let Some(first) = searched
             .changed_for_tests
             .first()

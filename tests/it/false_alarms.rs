@@ -35,6 +35,30 @@ fn a_method_may_gain_an_assertion_and_a_new_message() {
 }
 
 #[test]
+fn a_new_entry_in_a_registry_is_not_cut_to_fit_its_test_as_a_new_branch_is() {
+    let source = |more: &str, registry: &str, branch: &str| {
+        format!(
+            "class Post:\n    code, fee = 'post', 4\n{more}CARRIERS = [{registry}]\n\
+            def fee(code):\n{branch}    return next((it.fee for it in CARRIERS if it.code == code), 0)\n"
+        )
+    };
+    let old_test = "self.assertEqual([fee('post'), fee('other')], [4, 0])";
+    let project = shop(&source("", "Post", ""), old_test);
+    let test =
+        format!("{old_test}\n    def test_new(self):\n        self.assertEqual(fee('drone'), 19)");
+    project.write("tests/test_price.py", &unittest(&test));
+    let drone = "class Drone:\n    code, fee = 'drone', 19\n";
+    project.write("shop/price.py", &source(drone, "Post, Drone", ""));
+    project.check(AUTO).expect(0);
+    project.write(
+        "shop/price.py",
+        &source("", "Post", "    if code == 'drone':\n        return 19\n"),
+    );
+    let run = project.check(AUTO);
+    assert!(run.expect(3).codes().contains(&"fits-its-test"), "{}", run.stderr);
+}
+
+#[test]
 fn a_fault_may_be_mended_twice_but_no_other_edit_rides_on_the_fix() {
     let source = |first: &str, last: &str| {
         format!(
