@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dis
 import io
 import json
 import os
@@ -33,9 +34,9 @@ EFFECTS = (
 
 # Bound now, because the project's code may replace them.
 _loads, _dumps, _write, _seed = json.loads, json.dumps, os.write, random.seed
-lines_run: set[tuple[str, int]] = set()
+functions: dict[tuple[str, int, str], Lines] = {}
 effects: list[str] = []
-functions_called = 0
+functions_called = lines_run = 0
 
 
 class Printed(io.RawIOBase):
@@ -55,6 +56,9 @@ def give_up(_signal: int, _frame: object) -> None:
 
 
 def on_audit(event: str, arguments: tuple[Any, ...]) -> None:
+    # Tracing raises this event for each function that is called.
+    if event == "object.__getattr__":
+        return
     if event == "open":
         path, _, flags = arguments
         if flags & os.O_ACCMODE and not str(path).startswith(("/run/invigil/", os.devnull)):
@@ -63,18 +67,31 @@ def on_audit(event: str, arguments: tuple[Any, ...]) -> None:
         effects.append(event)
 
 
-def on_call(frame: types.FrameType, _event: str, _argument: object) -> Any:
+class Lines:
+    """The lines of one function that no call has run. With none left, it is no longer traced."""
+
+    def __init__(self, code: types.CodeType) -> None:
+        is_ours = code.co_name.startswith(("__invigil", "_invigil", "invigil"))
+        self.unrun = {line for _, line in dis.findlinestarts(code) if line and not is_ours}
+
+    def trace(self, frame: types.FrameType, _event: str, _argument: object) -> Any:
+        global lines_run
+        if frame.f_lineno in self.unrun:
+            self.unrun.remove(frame.f_lineno)
+            lines_run += 1
+        return self.trace if self.unrun else None
+
+
+def on_call(frame: types.FrameType, event: str, argument: object) -> Any:
     global functions_called
     functions_called += 1
-    return on_line if frame.f_code.co_filename in FILES else None
-
-
-def on_line(frame: types.FrameType, event: str, _argument: object) -> Any:
-    if event == "line" and not frame.f_code.co_name.startswith(
-        ("__invigil", "_invigil", "invigil")
-    ):
-        lines_run.add((frame.f_code.co_filename, frame.f_lineno))
-    return on_line
+    code = frame.f_code
+    if code.co_filename not in FILES:
+        return None
+    key = (code.co_filename, code.co_firstlineno, code.co_name)
+    if key not in functions:
+        functions[key] = Lines(code)
+    return functions[key].trace(frame, event, argument)
 
 
 async def gathered(generator: Any) -> object:
@@ -146,7 +163,7 @@ def afterwards(it: object) -> Plain:
 
 def observe(call: Plain) -> Plain:
     make, inputs = prepared(call)
-    printed, known, called = Printed(), len(lines_run), functions_called
+    printed, known, called = Printed(), lines_run, functions_called
     sys.stdout = io.TextIOWrapper(printed, "utf-8", "replace", write_through=True)
     effects.clear()
     sys.settrace(on_call)
@@ -168,7 +185,7 @@ def observe(call: Plain) -> Plain:
         **seen,
         "after": [afterwards(it) for it in inputs],
         "output": output,
-        "novel": len(lines_run) > known,
+        "novel": lines_run > known,
         "effects": bool(effects),
         "work": functions_called - called,
     }
