@@ -67,6 +67,11 @@ pub trait Harness: Sync {
     /// A test that makes these calls in turn, and expects `seen` of the last.
     fn write_test(&self, calls: &[Call], seen: &Observation, job: &Job<'_>) -> String;
 
+    /// Whether its kit can read what a module's variables hold after a call.
+    fn shows_variables(&self) -> bool {
+        true
+    }
+
     /// `None` if its code is compared only outside the tests.
     fn inside(&self) -> Option<&dyn Inside> {
         None
@@ -88,7 +93,7 @@ pub struct Job<'a> {
     /// The definitions to compare. None is a link.
     pub entries: &'a [Entry],
     /// What recipes may call besides: whatever returns a type that the entries take, and the public
-    /// methods of those types.
+    /// methods of those types. Also the variables that the entries may write.
     pub helpers: &'a [Entry],
     /// The files of the entries and helpers, the files beside them, and those that define types
     /// which they take.

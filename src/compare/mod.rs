@@ -37,6 +37,7 @@ mod targets;
 mod tests;
 mod unit;
 pub mod value;
+mod variables;
 mod vary;
 mod watching;
 

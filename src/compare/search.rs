@@ -21,6 +21,7 @@ use super::parts::hashed;
 use super::protocol::{Observation, Outcome};
 use super::seeds::Vocabulary;
 use super::value::{Call, Value};
+use super::variables::{self, Variables, Writes};
 use super::vary::Varier;
 
 const BATCH: usize = 64;
@@ -39,6 +40,7 @@ pub struct Search<'a> {
     pub statements: BTreeSet<usize>,
     pub varier: Varier<'a>,
     pub vocabulary: &'a Vocabulary,
+    pub variables: &'a Variables,
     pub domain: Domain,
     /// How far from what was seen a difference still counts.
     pub reach: Distance,
@@ -327,6 +329,7 @@ impl Search<'_> {
     }
 
     fn conclude(&mut self, pair: &mut Pair<'_>) -> Result<()> {
+        let written = self.variables.written(pair)?;
         self.drop_unsteady(pair)?;
         let Progress { candidates, history, result, .. } = &mut self.progress;
         let distance = |call: &Call| self.domain.distance(call);
@@ -371,13 +374,34 @@ impl Search<'_> {
         result.is_left_to_chance = result.shown.is_empty() && pair.left_to_chance > left_to_chance;
         if !result.shown.is_empty() || result.is_left_to_chance {
             result.disputed = hits.into_iter().flatten().collect();
+        } else if !written.is_empty() {
+            self.compare_writes(pair, &written)?;
         }
+        let result = &mut self.progress.result;
         if let Some((call, _)) = &result.unfinished
             && !is_only_new_that_gives_up(pair, call)?
         {
             result.unfinished = None;
         }
         self.find_agreed(pair)
+    }
+
+    /// The calls that reached new ground come first, since not all can be made again.
+    fn compare_writes(&mut self, pair: &mut Pair<'_>, reads: &[Call]) -> Result<()> {
+        let Progress { corpus, favourites, agreeing: (agreeing, _), result, .. } =
+            &mut self.progress;
+        let favourites = HashSet::<_>::from_iter(favourites.iter().map(|&at| &corpus[at].0));
+        let mut calls = agreeing.clone();
+        calls.sort_by_key(|call| !favourites.contains(call));
+        match variables::compare(pair, &calls, reads)? {
+            Writes::Alike => {}
+            Writes::Unsteady => result.is_unsteady = true,
+            Writes::Differ(shown) => {
+                result.disputed = shown.hits.clone();
+                result.shown.push(*shown);
+            }
+        }
+        Ok(())
     }
 
     /// A probe that a call was the first to reach is not reported again. If that call counts for

@@ -49,7 +49,7 @@ fn is_compatible(old: &Definition, new: &Definition) -> bool {
         && required(old) <= new.parameters.len()
 }
 
-fn paired(sources: &SourceIndex<'_>, new: &Entry) -> Option<Target> {
+pub fn paired(sources: &SourceIndex<'_>, new: &Entry) -> Option<Target> {
     let old = sources.before(&new.path, &new.definition)?;
     is_compatible(&old.definition, &new.definition).then(|| Target {
         old,

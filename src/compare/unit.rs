@@ -26,6 +26,7 @@ use super::session::Session;
 use super::survey::{Role, Shape};
 use super::targets::Target;
 use super::value::{Call, Value};
+use super::variables::Variables;
 use super::vary::Varier;
 use crate::change::diff::{Change, Kind, Side};
 use crate::judge::behaviour::{Difference, Fit, Gap};
@@ -89,6 +90,7 @@ pub fn compare(
             Ok(pair) => pair,
             Err(cause) => return Ok(unreached(&cause)),
         };
+        let variables = Variables::read(&mut pair, &job)?;
         let stale = plan.changed_types();
         let own = captured
             .0
@@ -111,7 +113,7 @@ pub fn compare(
             let is_needless = target.is_fallback && is_settled(plan, target, earlier);
             targets.push(match is_needless || is_left_inside(&target.new) {
                 true => Examined::unreached(NOT_COPIED),
-                false => examiner.examine(&mut pair, target)?,
+                false => examiner.examine(&mut pair, target, &variables)?,
             });
         }
         let describer = Describer { harness: plan.sources.harness, job: &job };
@@ -252,7 +254,12 @@ impl<'a> Examiner<'a> {
         }
     }
 
-    fn examine(&mut self, pair: &mut Pair<'_>, target: &Target) -> Result<Examined> {
+    fn examine(
+        &mut self,
+        pair: &mut Pair<'_>,
+        target: &Target,
+        variables: &Variables,
+    ) -> Result<Examined> {
         let (id, plan, job) = (target.new.id(), self.plan, self.job);
         let mut rng = Rng::with_seed(hashed(&target.new.definition.name));
         let vocabulary = Vocabulary::of(target, &plan.changes, job, &plan.test_literals, &mut rng);
@@ -289,6 +296,7 @@ impl<'a> Examiner<'a> {
             statements: statements(plan, target),
             varier,
             vocabulary: &vocabulary,
+            variables,
             domain,
             reach,
             is_unfair: &|call| plan.is_unfair(call),

@@ -4,3 +4,4 @@ mod go;
 mod javascript;
 mod python;
 mod rust;
+mod variables;

@@ -129,7 +129,11 @@ fn handed_to(module: &str, job: &Job<'_>) -> Result<Vec<(PathBuf, Vec<u8>)>> {
 /// The kit finds the job in a file, with whatever is in `task` already.
 fn instrumentation(job: &Job<'_>, mut task: serde_json::Value) -> Instrumentation {
     let entries: Vec<String> = job.entries.iter().map(Entry::id).collect();
-    let constants = job.entries.iter().filter(|entry| entry.definition.role == Role::Constant);
+    let constants = job
+        .entries
+        .iter()
+        .chain(job.helpers)
+        .filter(|entry| entry.definition.role == Role::Constant);
     let (constants, root) = (Vec::from_iter(constants.map(Entry::id)), job.root.to_string_lossy());
     (task["root"], task["entries"], task["constants"]) =
         (json!(root), json!(entries), json!(constants));

@@ -119,6 +119,11 @@ impl Harness for Rust {
         job.entries.iter().chain(job.helpers).filter(is_blamed).map(Entry::id).collect()
     }
 
+    /// A static that can change is behind a lock or a cell.
+    fn shows_variables(&self) -> bool {
+        false
+    }
+
     fn write_value(&self, value: &Value) -> String {
         Writer(None).value(value)
     }
