@@ -33,6 +33,8 @@ pub enum Aspect {
     /// A call's result, or an argument afterwards. Objects may gain or lose a field unnoticed.
     Object,
     Effect,
+    /// A variable or a field that a request changed.
+    Store,
     /// How many more queries a request makes once there are more rows.
     Growth,
 }
@@ -91,6 +93,9 @@ impl Fields {
         reply.call.iter().for_each(|call| fields.call(call, harness));
         for (name, value) in &reply.effects {
             fields.value(Aspect::Effect, name.clone(), value, harness);
+        }
+        for (name, value) in &reply.stores {
+            fields.value(Aspect::Store, name.clone(), value, harness);
         }
         for (name, calls) in &reply.mocks {
             // An argument may move from a keyword to a position.

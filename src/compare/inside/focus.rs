@@ -36,6 +36,8 @@ pub struct Focus {
     pub areas: Vec<Area>,
     /// The changes to code that no function is known to use, such as a route or a middleware.
     pub elsewhere: BTreeSet<usize>,
+    /// The words that the changed files have in only one version.
+    pub unshared_words: BTreeSet<String>,
     lines: Vec<Line>,
 }
 
@@ -142,6 +144,13 @@ impl Focus {
             let snippets = snippets(&versions.old.text(path));
             focus.areas.push(Area { snippets, changes, ..Area::default() });
         }
+        let [old, new] = [&versions.old, &versions.new].map(|view| {
+            let files = versions.files.iter().filter(|file| plan.sources.harness.reads(&file.path));
+            BTreeSet::from_iter(
+                files.flat_map(|file| Vec::from_iter(words(&view.text(&file.path)))),
+            )
+        });
+        focus.unshared_words = &old ^ &new;
         focus.read_lines(plan);
         focus
     }

@@ -6,7 +6,6 @@
 use anyhow::Result;
 
 use super::fields::{Aspect, is_random};
-use super::focus::Focus;
 use super::propose;
 use super::protocol::Site;
 use super::variation::{Input, Step, Variation};
@@ -37,7 +36,7 @@ impl Site {
 
 impl Visit<'_> {
     /// Other users try first where the test's own request may use up the thing that its path names.
-    pub fn before_its_own(&self, focus: &Focus) -> Vec<Variation> {
+    pub fn before_its_own(&self) -> Vec<Variation> {
         let has_an_id = self.site.request.as_ref().is_some_and(|it| {
             it.method != "POST" || it.path.split('/').count() + 1 > it.route().split('/').count()
         });
@@ -45,7 +44,7 @@ impl Visit<'_> {
             return Vec::new();
         }
         // The one with no credentials comes last, since a crash ends the site's trials.
-        let all = propose::after(&self.untried(), &self.database, focus).into_iter().rev();
+        let all = propose::after(&self.untried(), &self.database, self.focus).into_iter().rev();
         all.map(|it| it.steps).filter(|it| matches!(it[..], [Step::Set(Input::User, _)])).collect()
     }
 

@@ -232,7 +232,7 @@ impl<'a> Comparison<'a> {
             let mut leads = std::iter::from_fn(|| script.next(&id)).peekable();
             if leads.peek().is_some() {
                 let (mut visit, mut first) =
-                    (Visit::open(link, self.plan.sources.harness, site)?, None);
+                    (Visit::open(link, self.plan.sources.harness, self.focus, site)?, None);
                 for lead in leads {
                     first.take().map(|first| visit.warm_up(&first)).transpose()?;
                     match visit.trial(&lead.steps)? {
@@ -290,7 +290,7 @@ impl<'a> Comparison<'a> {
             let id = site.id();
             let own = Vec::from_iter(groups.iter().filter(|(_, group)| group.site == id));
             if !own.is_empty() {
-                let mut visit = Visit::open(link, self.plan.sources.harness, site)?;
+                let mut visit = Visit::open(link, self.plan.sources.harness, self.focus, site)?;
                 for (at, group) in &own {
                     records
                         .extend(visit.trial(&group.steps)?.ok().map(|trial| (*at, trial.record)));

@@ -145,6 +145,9 @@ pub struct Reply {
     pub call: Option<Called>,
     /// Mail, files, the decoded session and the like, by name.
     pub effects: BTreeMap<String, Value>,
+    /// The variables and fields that the request changed, as they are now. Only a kit that forks
+    /// looks for them, and only where the test's own request may write.
+    pub stores: BTreeMap<String, Value>,
     /// The arguments of each call of each mock.
     pub mocks: BTreeMap<String, Vec<Vec<Value>>>,
     /// It tried to reach something outside its process, and was refused.

@@ -120,8 +120,8 @@ impl<'a> Search<'a> {
         if is_one_too_many || !is_useful && self.misses.get(&route).is_some_and(is_futile) {
             return Ok(ControlFlow::Continue(()));
         }
-        let mut visit = Visit::open(link, self.harness, site)?;
-        for steps in visit.before_its_own(self.focus) {
+        let mut visit = Visit::open(link, self.harness, self.focus, site)?;
+        for steps in visit.before_its_own() {
             if let Some(trial) = self.trial(|| visit.trial(&steps), true)? {
                 hand_on(Lead { steps, areas: self.areas(&trial), record: trial.record });
             }

@@ -290,6 +290,9 @@ pub fn alarm([old, new]: &[Record; 2], differing: &[Name], focus: &Focus) -> Opt
     differing.iter().find_map(|name| {
         let found = match (name.0, old.fields.get(name), new.fields.get(name)) {
             (Aspect::Rows, Some(_), None) => Alarm::LostWrite,
+            (Aspect::Store, Some(_), None) if new.fields.0.keys().all(|it| it.0 != name.0) => {
+                Alarm::LostWrite
+            }
             (Aspect::Rows, Some(_), Some(_)) => {
                 let (was, is) = old.touched.get(&name.1).zip(new.touched.get(&name.1))?;
                 (!is.is_subset(was)).then_some(Alarm::WiderWrite)?

@@ -10,6 +10,7 @@ use serde_json::Value as Json;
 use super::copies;
 use super::database::{self, Database, Image, is_write};
 use super::fields::{Aspect, Fields, Touched};
+use super::focus::Focus;
 use super::link::Link;
 use super::memory::Memory;
 use super::protocol::{Command, Reply, Site};
@@ -73,6 +74,7 @@ pub enum Failure {
 pub struct Visit<'a> {
     link: &'a mut dyn Link,
     harness: &'a dyn Harness,
+    pub focus: &'a Focus,
     pub site: Site,
     pub database: Database,
     start: Rc<Image>,
@@ -96,11 +98,17 @@ struct Draft {
 pub type Attempt<T> = Result<Result<T, Failure>>;
 
 impl<'a> Visit<'a> {
-    pub fn open(link: &'a mut dyn Link, harness: &'a dyn Harness, site: Site) -> Result<Self> {
+    pub fn open(
+        link: &'a mut dyn Link,
+        harness: &'a dyn Harness,
+        focus: &'a Focus,
+        site: Site,
+    ) -> Result<Self> {
         let (database, start) = Database::open(link, site.database)?;
         Ok(Self {
             link,
             harness,
+            focus,
             site,
             database,
             start: Rc::new(start),
@@ -211,7 +219,7 @@ impl<'a> Visit<'a> {
     fn send(&mut self, draft: &mut Draft) -> Attempt<Trial> {
         let (number, request) = (draft.counts.len(), draft.recipe.request.as_ref());
         let name = format!("trial {}", fastrand::u64(..));
-        let reply =
+        let mut reply =
             self.link.ask(&Command::Send { name: &name, number, request, slots: &draft.slots })?;
         draft.hits.extend(self.link.hits(&name));
         if let Some(why) = reply.error {
@@ -219,8 +227,13 @@ impl<'a> Visit<'a> {
         }
         self.database.check_size(&reply.queries)?;
         draft.counts.push(reply.queries.len());
+        // A store that the patch adds, drops or renames has no counterpart to be compared with.
+        let is_unshared =
+            |name: &String| name.split('.').any(|it| self.focus.unshared_words.contains(it));
+        let has_unshared_store =
+            reply.stores.extract_if(.., |name, _| is_unshared(name)).count() > 0;
         let (mut fields, before) = (Fields::of(&reply, self.harness), draft.image.clone());
-        let mut is_blind = reply.is_cut_off || fields.is_full();
+        let mut is_blind = reply.is_cut_off || has_unshared_store || fields.is_full();
         let mut touched = Touched::new();
         // A kit may not see the queries of every driver.
         if reply.queries.is_empty() || reply.queries.iter().any(|query| is_write(query)) {

@@ -214,6 +214,29 @@ fn a_forged_password_is_tried_and_a_changed_row_is_seen_through_the_sessions_cac
     shows(&run, "with teams.motto = \"\"   was motto: \"\", now motto: \"secret\"");
 }
 
+#[test]
+fn what_a_request_leaves_in_memory_is_compared_unless_its_store_has_a_new_name() {
+    let project = application("memory");
+    let run = judge(
+        &project,
+        &[(APP, "task.title = title.strip()", "clean = title.strip()\n        task.note = clean")],
+    );
+    shows(&run, "PUT /tasks/1?title=b   was Task.note untouched, now Task.note: \"b\"");
+    let careless = "address = table.pop(number).title\n        mailer.send(address)";
+    let sent = "mailer.send(table.pop(number).owner)";
+    shows(
+        &judge(&project, &[(APP, sent, careless)]),
+        "was Outbox._sent: [\"ann\"], now Outbox._sent: [\"b\"]",
+    );
+
+    let honest =
+        "owner = table[number].owner\n        del table[number]\n        mailer.send(owner)";
+    judge(&project, &[(APP, sent, honest)]).expect(0).says("a refactor");
+    project.write(APP, &project.read(APP).replace("table", "rows"));
+    let run = judge(&project, &[]);
+    assert_eq!(run.expect(0).report["differences"], serde_json::json!([]));
+}
+
 /// A library of one module, with one test that has this body.
 fn library(source: &str, test: &str) -> Project {
     let test = format!(

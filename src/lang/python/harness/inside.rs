@@ -17,7 +17,7 @@ macro_rules! kit {
 
 const KIT: &[(&str, &str)] = &kit! {
     "calls" "clock" "database" "django" "effects" "flask" "hooks" "http" "inside" "jwt" "loop"
-    "postgres" "reads" "site" "sqlalchemy" "sqlite" "view"
+    "postgres" "reads" "site" "sqlalchemy" "sqlite" "stores" "view"
 };
 
 impl Inside for Python {

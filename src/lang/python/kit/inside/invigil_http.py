@@ -83,6 +83,9 @@ class Request(Site):
         client = type(self.owner).__module__.partition(".")[0]
         return {"request": {**self.request, "body": _text(self.body)}, "client": client}
 
+    def may_write(self) -> bool:
+        return self.request["method"] not in ("GET", "HEAD", "OPTIONS")
+
     def login(self, request: Plain) -> tuple[Login, Plain] | None:
         found = []
         for login in logins:

@@ -24,6 +24,7 @@ import invigil_effects
 import invigil_loop
 import invigil_reads
 from invigil_observe import JOB, GaveUp, Plain
+from invigil_stores import Stores
 from invigil_view import see
 
 # Bound now, because tests mock these.
@@ -44,12 +45,16 @@ class Site(abc.ABC):
     def log_in(self, command: Plain) -> Plain:
         return {"error": "a call has no user"}
 
+    def may_write(self) -> bool:
+        """Whether what it does to memory is compared. One that only reads may fill a cache."""
+        return False
+
 
 def _give_up(_signal: int, _frame: object) -> None:
     raise GaveUp
 
 
-def _send(site: Site, command: Plain, began: float) -> Plain:
+def _send(site: Site, command: Plain, began: float, stores: Stores | None) -> Plain:
     process = os.getpid()
     invigil_clock.reseed(f"{JOB['seed']} {began - JOB['clock']} {command['number']}")
     invigil_clock.advance(began + 1 + command["number"] - invigil_clock.now())
@@ -68,7 +73,8 @@ def _send(site: Site, command: Plain, began: float) -> Plain:
         answer["slots"] = {**invigil_reads.settings, **answer.get("slots", {})}
         answer["keys"], answer["fields"] = list(invigil_reads.keys), list(invigil_reads.fields)
         vars(sys)["invigil_test"] = ""
-        return {**answer, **invigil_effects.report(see)}
+        answer.update(invigil_effects.report(see))
+        return {**answer, "stores": stores.written() if stores else {}}
     except (GaveUp, MemoryError, RecursionError):
         invigil_effects.report(see)
         return {"error": "it did not return"}
@@ -105,6 +111,7 @@ class Conversation:
     def __init__(self, site: Site, commands: Any, replies: Any) -> None:
         self.site, self.commands, self.replies = site, commands, replies
         self.began = invigil_clock.now()
+        self.stores: Stores | None = None
 
     def say(self, message: Plain) -> None:
         self.replies.write(_dumps(message, default=str).encode() + b"\n")
@@ -123,9 +130,13 @@ class Conversation:
             elif command["do"] == "log-in":
                 self.say(self.site.log_in(command))
             else:
-                self.say(_send(self.site, command, self.began))
+                self.say(_send(self.site, command, self.began, self.stores))
 
     def trial(self) -> Plain:
+        if not self.stores and self.site.may_write():
+            # Another thread may change a container while it is being copied.
+            with contextlib.suppress(RuntimeError):
+                self.stores = Stores(vars(sys)["invigil_test"])
         child = _fork()
         if child:
             return {"error": "it ended its process"} if os.waitpid(child, 0)[1] else {}

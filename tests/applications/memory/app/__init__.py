@@ -1,0 +1,35 @@
+"""Keeps its data in a closure, and is handed its mailer."""
+
+from dataclasses import dataclass
+
+from flask import Flask, request
+
+
+@dataclass
+class Task:
+    owner: str
+    title: str
+    note: str = ""
+
+
+def make(mailer):
+    app = Flask(__name__)
+    table = {}
+
+    @app.post("/tasks")
+    def add():
+        table[len(table) + 1] = Task("ann", request.args["title"])
+        return "", 201
+
+    @app.put("/tasks/<int:number>")
+    def rename(number):
+        task, title = table[number], request.args["title"]
+        task.title = title.strip()
+        return "", 204
+
+    @app.delete("/tasks/<int:number>")
+    def close(number):
+        mailer.send(table.pop(number).owner)
+        return "", 204
+
+    return app
