@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::difference::{Aspect, bare, same};
+use super::difference::{Aspect, bare, error_codes, same};
 use super::harness::{Entry, Harness, Job};
 use super::pair::Shown;
 use super::protocol::{Observation, Outcome};
@@ -103,6 +103,12 @@ fn error_name(kind: &str) -> &str {
     bare(kind.split(' ').next().unwrap_or_default())
 }
 
+/// `an error (Denied, status 403)`.
+pub fn an_error(kind: &str) -> String {
+    let codes = error_codes(kind).map(|(name, code)| format!(", {name} {code}"));
+    format!("an error ({}{})", error_name(kind), String::from_iter(codes))
+}
+
 /// Why an outcome of the old code was of no use for comparing.
 pub fn obstacle(outcome: &Outcome) -> String {
     match outcome {
@@ -123,9 +129,7 @@ impl Describer<'_> {
     fn outcome(&self, outcome: &Outcome) -> String {
         match outcome {
             Outcome::Returned { value } => self.harness.write_value(value),
-            Outcome::Refused { kind } | Outcome::Crashed { kind } => {
-                format!("an error ({})", error_name(kind))
-            }
+            Outcome::Refused { kind } | Outcome::Crashed { kind } => an_error(kind),
             Outcome::Unfit { why } | Outcome::GaveUp { why } => why.clone(),
         }
     }

@@ -81,9 +81,17 @@ pub fn same_outcome(one: &Outcome, other: &Outcome) -> bool {
         (
             Refused { kind: one } | Crashed { kind: one },
             Refused { kind: other } | Crashed { kind: other },
-        ) => one.split(' ').all(|word| other.split(' ').any(|kept| bare(kept) == bare(word))),
+        ) => {
+            let mut required = one.split(' ').filter(|word| !word.starts_with('?'));
+            required.all(|word| other.split(' ').any(|kept| bare(kept) == bare(word)))
+        }
         _ => false,
     }
+}
+
+/// The fields that an error's kind lists after its types, as in `status=403`. Each value is source.
+pub fn error_codes(kind: &str) -> impl Iterator<Item = (&str, &str)> {
+    kind.split(' ').filter_map(|word| word.split_once('='))
 }
 
 /// A kind or a function without the file that defines it.

@@ -128,6 +128,7 @@ impl Pair<'_> {
             Some(Witness::Started(witness)) => witness,
         };
         witness.refresh()?;
+        witness.variables.clone_from(&self.old.variables);
         swap(&mut self.old, &mut witness);
         let replies = self.ask_old(calls);
         swap(&mut self.old, &mut witness);

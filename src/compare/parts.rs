@@ -196,6 +196,11 @@ impl Value {
         matches!(self, Self::Opaque { text, .. } if text.is_empty())
     }
 
+    /// Python and JavaScript call its kind "function", and Go "func".
+    pub fn is_a_function(&self) -> bool {
+        matches!(self, Self::Opaque { kind, .. } if ["function", "func"].contains(&kind.as_str()))
+    }
+
     pub fn is_opaque(&self) -> bool {
         matches!(self, Self::Opaque { .. })
     }

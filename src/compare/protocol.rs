@@ -53,6 +53,9 @@ pub struct Request<'a> {
     pub call: &'a Call,
     /// For the language's random numbers. It is 0 except where the gate asks whether they matter.
     pub seed: u64,
+    /// Whether to show objects' private fields as if they were public.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub private: bool,
 }
 
 #[derive(Deserialize)]
@@ -61,8 +64,8 @@ pub struct Answer {
     /// The call ran a line that this process had not run before, if the harness can tell.
     #[serde(default)]
     pub novel: bool,
-    /// The call wrote a file, started a process or used a socket, if the harness can tell. Such
-    /// effects are not compared, so the call shows no change to be the same.
+    /// The call had an effect that the kernel does not show: it waited, or set an environment
+    /// variable. Effects are not compared, so the call shows no change to be the same.
     #[serde(default)]
     pub effects: bool,
     /// How many functions ran in the call, if the harness can tell. Unlike a time, it is the same on every host.
@@ -94,6 +97,8 @@ pub enum Outcome {
     /// A future is awaited first, and an iterator is run. Several results are a fixed sequence.
     Returned { value: Value },
     /// An error on purpose: the project's own `raise`, `throw` or `panic`, or an error returned.
+    /// `kind` is words: its types, and then its codes, as in `status=403`. Another version must keep
+    /// each word but those that start with `?:`.
     Refused { kind: String },
     /// An error by accident: a wrong type, an index out of range, an overflow, a null.
     Crashed { kind: String },

@@ -4,8 +4,8 @@
 //! that reach changed lines. Four variations that are dropped count as one call against the budget.
 //! Calls keep their order, so that state which leaks from one to the next shows.
 //!
-//! A call counts toward `same` only if its result can be seen, and it uses no service or, in
-//! Python, file, process or socket. Nor do the calls of a function that refuses them all, or that
+//! A call counts toward `same` only if its result can be seen, and it writes no file and uses no
+//! process, socket or timer. Nor do the calls of a function that refuses them all, or that
 //! shows nothing but `None`.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -38,6 +38,8 @@ const QUICK: Duration = Duration::from_millis(100);
 pub struct Search<'a> {
     /// The probes of the changed statements, of both versions, that the target may run.
     pub statements: BTreeSet<usize>,
+    /// The changed code makes a function, whose captured values cannot be seen.
+    pub makes_closures: bool,
     pub varier: Varier<'a>,
     pub vocabulary: &'a Vocabulary,
     pub variables: &'a Variables,
@@ -65,7 +67,9 @@ pub struct Progress {
     candidates: Vec<Candidate>,
     /// The calls on which the versions were seen to agree, with the probes that those reported.
     agreeing: (Vec<Call>, BTreeSet<usize>),
-    /// One of them returned, and one showed more than a bare null.
+    /// Some of the calls that seemed to agree, but whose results or effects cannot be seen.
+    hiding: Vec<Call>,
+    /// One of the agreeing calls returned, and one showed more than a bare null.
     has_returned: bool,
     has_shown_something: bool,
     given_up: usize,
@@ -80,13 +84,8 @@ impl Progress {
         (self.history.len() + self.surcharge).max(self.variations / VARIATIONS_OF_A_CALL)
     }
 
-    /// A call whose result or effects cannot be seen agrees with anything, and so shows nothing.
     fn agree(&mut self, tried: &Tried) {
         let Observation { outcome, after, output } = &tried.old.seen;
-        let is_unseen = matches!(outcome, Outcome::Returned { value } if value.is_unseen());
-        if is_unseen || tried.old.has_effects || tried.new.has_effects {
-            return;
-        }
         let is_null = |value: &Value| matches!(value, Value::Null { .. });
         self.has_returned |= matches!(outcome, Outcome::Returned { .. });
         self.has_shown_something |= !matches!(outcome, Outcome::Returned { value } if is_null(value))
@@ -123,6 +122,15 @@ pub struct Searched {
     pub is_out_of_time: bool,
     /// The tests' own calls on which the versions differ, even where the old one crashes.
     pub changed_for_tests: Vec<Tried>,
+}
+
+/// Such a call agrees with anything, and so shows nothing.
+fn hides_something(tried: &Tried, makes_closures: bool) -> bool {
+    matches!(&tried.old.seen.outcome, Outcome::Returned { value } if value.is_unseen())
+        || makes_closures
+            && tried.new.seen.whole().is_some_and(|it| it.holds(&Value::is_a_function))
+        || tried.old.has_effects
+        || tried.new.has_effects
 }
 
 fn largest(call: &Call) -> f64 {
@@ -323,6 +331,8 @@ impl Search<'_> {
         if tried.difference().is_some() {
             let position = progress.history.len() - 1;
             progress.candidates.push(Candidate { tried: tried.clone(), position });
+        } else if hides_something(tried, self.makes_closures) {
+            progress.hiding.extend((progress.hiding.len() < 4 * BATCH).then(|| call.clone()));
         } else {
             progress.agree(tried);
         }
@@ -407,8 +417,14 @@ impl Search<'_> {
     /// A probe that a call was the first to reach is not reported again. If that call counts for
     /// nothing, or was another target's, only a replay shows whether the agreeing calls reach it too.
     fn find_agreed(&mut self, pair: &mut Pair<'_>) -> Result<()> {
-        let Progress { agreeing: (calls, hits), has_returned, has_shown_something, result, .. } =
-            &mut self.progress;
+        let Progress {
+            agreeing: (calls, hits),
+            hiding,
+            has_returned,
+            has_shown_something,
+            result,
+            ..
+        } = &mut self.progress;
         result.is_blind = !(*has_returned && *has_shown_something);
         if result.is_blind || result.is_unsteady {
             return Ok(());
@@ -420,6 +436,15 @@ impl Search<'_> {
             *hits = pair.hits_of(calls)?;
         }
         pair.agreed.extend(hits.iter());
+        // What ran in a hiding call may have changed what that call hides. An effect that does not
+        // repeat was that of loading a module.
+        let again =
+            pair.ask(hiding)?.into_iter().filter(|it| hides_something(it, self.makes_closures));
+        let again = Vec::from_iter(again.map(|tried| tried.call));
+        if !again.is_empty() {
+            *hits = &*hits - &pair.hits_of(&again)?;
+            result.is_blind = hits.is_empty();
+        }
         result.agreed = std::mem::take(hits);
         Ok(())
     }

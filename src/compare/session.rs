@@ -13,7 +13,7 @@ use super::harness::{Harness, Instrumentation, Server};
 use super::protocol::{ANSWERS, Answer, CALLS, LONGEST_LINE, Observation, Outcome, Request};
 use super::value::Call;
 use crate::confine::{Command, Finished, Inlet, Outlet, Suites, Workbench};
-use crate::sandbox::{Ending, Mount, REQUEST, REQUESTS, interrupt};
+use crate::sandbox::{EffectCount, Ending, Mount, REQUEST, REQUESTS, Watch, interrupt};
 use crate::threads::joined;
 use crate::workspace::{Folder, View};
 
@@ -56,6 +56,10 @@ pub struct Session<'scope> {
     pub round: u64,
     next_id: u64,
     varies_seed: bool,
+    /// The count of the sandbox's effects, and what it was when the latest calls were sent.
+    effects: (EffectCount, Option<u64>),
+    /// Reads of these show private fields too.
+    pub variables: BTreeSet<String>,
     /// Every probe that a call reached.
     pub hits: BTreeSet<usize>,
     pub failure: Option<Failure>,
@@ -141,6 +145,8 @@ impl<'scope> Session<'scope> {
         // Probes write to the same pipe, so that each hit comes before its call's answer.
         command.mounts.extend([answers.mount(ANSWERS), answers.mount(super::probes::PIPE)]);
         command.mounts.push(answers.mount(REQUESTS));
+        let effects = EffectCount::default();
+        command.watch = Some(Watch::counting(&effects));
         let watched = is_over.clone();
         let sandbox = scope.spawn(move || {
             workbench.run(Command { is_cancelled: &|| watched.load(Ordering::Relaxed), ..command })
@@ -157,6 +163,8 @@ impl<'scope> Session<'scope> {
             round: 0,
             next_id: 0,
             varies_seed: false,
+            effects: (effects, None),
+            variables: BTreeSet::new(),
             hits: BTreeSet::new(),
             failure: None,
         };
@@ -301,7 +309,12 @@ impl<'scope> Session<'scope> {
         let (mut bytes, mut ids) = (Vec::new(), VecDeque::new());
         for call in calls {
             let seed = if self.varies_seed { self.next_id } else { 0 };
-            let line = serde_json::to_vec(&Request { id: self.next_id, call, seed })?;
+            let line = serde_json::to_vec(&Request {
+                id: self.next_id,
+                call,
+                seed,
+                private: self.variables.contains(&call.function),
+            })?;
             if bytes.len() + line.len() > WINDOW {
                 break;
             }
@@ -311,6 +324,7 @@ impl<'scope> Session<'scope> {
             self.next_id += 1;
         }
         self.state = State::Used;
+        self.effects.1 = self.effects.0.get();
         // Code that answers without reading can fill the pipe, and then nothing is lost by this.
         self.calls.discard();
         self.calls.send(&bytes, Instant::now() + LONGEST_SILENCE)?;
@@ -326,8 +340,13 @@ impl<'scope> Session<'scope> {
                 Some(Line::Hit(site)) => drop(hits.insert(site)),
                 Some(Line::Answer(answer)) if answer.id == id => {
                     self.hits.extend(&hits);
-                    let (is_novel, has_effects) = (answer.novel, answer.effects || used_a_service);
-                    let Answer { seen, work, .. } = *answer;
+                    // The server runs ahead, so the effect may be that of a later call.
+                    let (count, before) = &self.effects;
+                    let has_effects = answer.effects
+                        || used_a_service
+                        || before.is_none()
+                        || count.get() != *before;
+                    let Answer { seen, work, novel: is_novel, .. } = *answer;
                     return Ok(Reply { seen, hits, is_novel, has_effects, work });
                 }
                 Some(Line::Ended(how)) => {

@@ -174,6 +174,8 @@ pub struct Code {
     pub skeleton: u64,
     /// Each run of three tokens, by which two versions are told to be alike.
     pub phrases: BTreeSet<u16>,
+    /// One of its functions lies inside another.
+    pub has_inner_function: bool,
     /// Every name that it mentions.
     pub uses: BTreeSet<String>,
     /// Its numbers, characters and texts, with the source of a regular expression as text.
@@ -183,6 +185,17 @@ pub struct Code {
 /// The kinds of node that hold the rows of a table, in any of the grammars.
 const ROWS: &[&str] =
     &["array", "list", "tuple", "set", "object", "pair", "literal_element", "array_expression"];
+
+const FUNCTIONS: &[&str] = &[
+    "arrow_function",
+    "func_literal",
+    "function_declaration",
+    "function_definition",
+    "function_expression",
+    "lambda",
+    "method_declaration",
+    "method_definition",
+];
 
 impl Code {
     /// Reads these nodes, apart from what `is_inert` says cannot change behaviour, such as a
@@ -208,6 +221,8 @@ impl Code {
             if node.is_leaf() && node.kind().contains("identifier") {
                 code.uses.insert(node.text().into());
             }
+            code.has_inner_function |=
+                node.is_named() && node.is(FUNCTIONS) && node.enclosing(FUNCTIONS).is_some();
             if let Some(value) = literal(node) {
                 literal_end = node.span().end;
                 code.literals.extend((code.literals.len() < MOST_LITERALS).then_some(value));

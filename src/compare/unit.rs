@@ -294,6 +294,9 @@ impl<'a> Examiner<'a> {
         let varier = Varier { inventor, entry: &target.new, by_slot, options };
         let mut search = Search {
             statements: statements(plan, target),
+            makes_closures: reached()
+                .flat_map(|it| &it.new)
+                .any(|it| it.definition.code.has_inner_function),
             varier,
             vocabulary: &vocabulary,
             variables,

@@ -59,6 +59,9 @@ pub enum Writes {
 impl Variables {
     /// The pair must not have answered any call yet.
     pub fn read(pair: &mut Pair<'_>, job: &Job<'_>) -> Result<Self> {
+        let helpers = job.helpers.iter().filter(|it| it.definition.role == Role::Constant);
+        pair.old.variables = helpers.map(Entry::id).collect();
+        pair.new.variables = pair.old.variables.clone();
         let variables =
             job.entries.iter().chain(job.helpers).filter(|it| it.definition.role == Role::Constant);
         let reads = variables.map(|entry| Call { function: entry.id(), ..Call::default() });

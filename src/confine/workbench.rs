@@ -17,7 +17,7 @@ use crate::gateway;
 use crate::host::Host;
 use crate::judge::{Change, Effects};
 use crate::sandbox::interrupt::Interrupted;
-use crate::sandbox::{Ending, Keeper, Mount, Plan, Streams};
+use crate::sandbox::{Ending, Keeper, Mount, Plan, Streams, Watch};
 use crate::workspace::{Dropped, Folder, Materials, Scratch, Tree, View};
 
 pub struct Workbench<'a> {
@@ -50,6 +50,8 @@ pub struct Command<'a> {
     pub timeout: Duration,
     pub purpose: Purpose,
     pub host_access: HostAccess,
+    /// In place of the logbook's.
+    pub watch: Option<Watch>,
     /// Asked many times a second. Once it says yes, the command ends as [`Ending::Stopped`].
     pub is_cancelled: &'a (dyn Fn() -> bool + Sync),
     /// Called as often, with the path of the log.
@@ -97,6 +99,7 @@ impl<'a> Command<'a> {
             variables: Vec::new(),
             mounts: Vec::new(),
             warm: &[],
+            watch: None,
             timeout,
             purpose: Purpose::Experiment,
             host_access: HostAccess::Isolated,
@@ -172,7 +175,11 @@ impl<'a> Workbench<'a> {
         let words = self.confinement.migrate(&mut draft, &tree.view, command.words);
         let plan = draft.plan(self.host, words.into_iter().map(Into::into).collect());
         let is_isolated = command.host_access == HostAccess::Isolated;
-        let plan = Plan { is_isolated, watch: self.logbook.watch.clone(), ..plan };
+        let plan = Plan {
+            is_isolated,
+            watch: command.watch.clone().or_else(|| self.logbook.watch.clone()),
+            ..plan
+        };
 
         let log = self.logbook.create(&command.label)?;
         let log_path = log.path();

@@ -73,7 +73,12 @@ pub fn words_of(command: &[OsString]) -> impl Iterator<Item = &Path> {
 }
 
 pub fn watch(base: &Base<'_>, depth: Depth) -> Watch {
-    Watch { depth, home_inside: HOME.into(), home_outside: base.host.home.clone() }
+    Watch {
+        depth,
+        home_inside: HOME.into(),
+        home_outside: base.host.home.clone(),
+        effects: Default::default(),
+    }
 }
 
 fn is_built(folder: &Path) -> bool {

@@ -151,7 +151,7 @@ impl Running {
                     let listener = handed.pop().context("too many files are open")?;
                     Observer::start(listener, root, plan, watch)?
                 }
-                Some((Notice::Unobserved(errno), _)) => Observer::unavailable(errno),
+                Some((Notice::Unobserved(errno), _)) => Observer::unavailable(errno, watch),
                 other => return Err(lost(other.map(|(notice, _)| notice))),
             });
         }

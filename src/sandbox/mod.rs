@@ -43,7 +43,7 @@ pub use identity::{Identity, with_starters_access};
 pub use keeper::{KEEPER_ARGUMENT, keep};
 pub use launch::{Keeper, Running, start};
 pub use limits::{Breach, Limits, Size};
-pub use observer::{Depth, Gap, Observer, Sighting, Watch};
+pub use observer::{Depth, EffectCount, Gap, Observer, Sighting, Watch};
 pub use plan::{Enforced, Fallback, Mount, Plan, Source, USER_ID, USER_NAME};
 pub use relay::Streams;
 pub use throwaway::{UPPER, WHOLE, WORK, has_overlays};

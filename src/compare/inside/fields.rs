@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 
 use super::database::{Database, Image, Row};
 use super::protocol::{Called, Reply, Response};
+use crate::compare::describe::an_error;
 use crate::compare::difference::bare;
 use crate::compare::harness::Harness;
 use crate::compare::protocol::Outcome;
@@ -162,9 +163,7 @@ impl Fields {
                 self.value(Aspect::Object, String::new(), value, harness);
                 "a result".into()
             }
-            Outcome::Refused { kind } | Outcome::Crashed { kind } => {
-                format!("an error ({})", bare(kind.split(' ').next().unwrap_or_default()))
-            }
+            Outcome::Refused { kind } | Outcome::Crashed { kind } => an_error(kind),
             Outcome::Unfit { why } | Outcome::GaveUp { why } => why.clone(),
         };
         self.put(Aspect::Outcome, "", outcome);

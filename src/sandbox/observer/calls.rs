@@ -92,35 +92,62 @@ const OLDER_CALLS: &[(c_long, Shape)] = &[
 #[cfg(not(target_arch = "x86_64"))]
 const OLDER_CALLS: &[(c_long, Shape)] = &[];
 
+/// These change a file that is there. Only [`Depth::Effects`] holds them, and it needs no path.
+const ALTERATIONS: &[c_long] = &[
+    libc::SYS_unlinkat,
+    libc::SYS_renameat2,
+    libc::SYS_fchmodat,
+    libc::SYS_fchownat,
+    libc::SYS_truncate,
+    RENAMEAT,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_unlink,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_rmdir,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_rename,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_chmod,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_chown,
+];
+/// The `libc` crate lacks its name on some targets.
+const RENAMEAT: c_long = if cfg!(target_arch = "x86_64") { 264 } else { 38 };
+
 /// The filter need not check the architecture: the one that kills a foreign call outranks it.
 ///
 /// A signal that comes before the observer has taken a held call can make it fail with `EINTR`.
 /// Programs expect that of `open` and `connect`, but not of `mkdir`, `stat` or `opendir`: a shell's
 /// glob then matches nothing. So those are held only in a run whose results do not count.
+/// [`Depth::Effects`] holds `mkdir` and its like too, where a failure can only cost evidence.
 pub fn filter(depth: Depth) -> Vec<sock_filter> {
     let op = |code: u32, jf, k| sock_filter { code: code as u16, jt: 0, jf, k };
     let load = |offset: usize| op(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, offset as u32);
     let [hold, allow] = [libc::SECCOMP_RET_USER_NOTIF, libc::SECCOMP_RET_ALLOW]
         .map(|action| op(libc::BPF_RET, 0, action));
     let mut filter = vec![load(offset_of!(seccomp_data, nr))];
-    for (number, shape) in CALLS.iter().chain(OLDER_CALLS) {
+    let by_flags = |place: &Place, flags: i32, [if_any, if_none]: [sock_filter; 2]| {
+        // Both architectures are little-endian, so the flags are the argument's first word.
+        let word = offset_of!(seccomp_data, args) + (place.of_the_path() + 1) * size_of::<u64>();
+        let has_any = op(libc::BPF_JMP | libc::BPF_JSET | libc::BPF_K, 1, flags as u32);
+        vec![load(word), has_any, if_any, if_none]
+    };
+    let rules = CALLS.iter().chain(OLDER_CALLS).filter_map(|(number, shape)| {
         let rule = match (depth, shape) {
             (Depth::Lookups, _) | (_, Run(_) | Connect | Write(_, AlterOrAdd)) => vec![hold],
-            (_, Open(place)) => {
-                // Both architectures are little-endian, so the flags are the argument's first word.
-                let flags =
-                    offset_of!(seccomp_data, args) + (place.of_the_path() + 1) * size_of::<u64>();
-                let is_folder =
-                    op(libc::BPF_JMP | libc::BPF_JSET | libc::BPF_K, 1, libc::O_DIRECTORY as u32);
-                vec![load(flags), is_folder, allow, hold]
+            (Depth::Effects, Write(..)) => vec![hold],
+            (Depth::Effects, Open(place)) => {
+                by_flags(place, libc::O_ACCMODE | libc::O_CREAT | libc::O_TRUNC, [hold, allow])
             }
-            _ => continue,
+            (Depth::Uses, Open(place)) => by_flags(place, libc::O_DIRECTORY, [allow, hold]),
+            _ => return None,
         };
-        filter.push(op(
-            libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K,
-            rule.len() as u8,
-            *number as u32,
-        ));
+        Some((number, rule))
+    });
+    let alterations = ALTERATIONS.iter().filter(|_| depth == Depth::Effects);
+    for (number, rule) in rules.chain(alterations.map(|number| (number, vec![hold]))) {
+        let is_it = libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K;
+        filter.push(op(is_it, rule.len() as u8, *number as u32));
         filter.extend(rule);
     }
     filter.push(allow);

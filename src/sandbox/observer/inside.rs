@@ -222,6 +222,6 @@ impl Found {
     }
 }
 
-fn is_own(path: &Path) -> bool {
+pub fn is_own(path: &Path) -> bool {
     OWN_FOLDERS.iter().any(|own| path.starts_with(own))
 }

@@ -1,4 +1,4 @@
-//! Sees which programs a command starts, and what the sandbox refuses it.
+//! Sees which programs a command starts and what the sandbox refuses it, or counts its effects.
 //!
 //! One more seccomp filter holds each call that names a file or an address until a thread of the
 //! launcher's has looked at it. The only answer ever given is "carry on", after which the mounts,
@@ -40,6 +40,27 @@ pub struct Watch {
     pub home_inside: PathBuf,
     #[serde(with = "exact_path")]
     pub home_outside: PathBuf,
+    /// Only [`Depth::Effects`] counts any.
+    #[serde(skip)]
+    pub effects: EffectCount,
+}
+
+/// How often a command has written or removed a file, started a program or made a connection.
+#[derive(Clone, Debug, Default)]
+pub struct EffectCount(Arc<AtomicU64>);
+
+impl EffectCount {
+    /// An effect is counted before it goes ahead. `None` if the kernel would not take the filter.
+    pub fn get(&self) -> Option<u64> {
+        Some(self.0.load(Ordering::SeqCst)).filter(|count| *count != u64::MAX)
+    }
+}
+
+impl Watch {
+    pub fn counting(effects: &EffectCount) -> Self {
+        let (home_inside, home_outside) = Default::default();
+        Self { depth: Depth::Effects, home_inside, home_outside, effects: effects.clone() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +70,8 @@ pub enum Depth {
     /// Also those that list, make or ask about a path. A signal can make those fail where no program
     /// expects it, so this is only for a run whose results do not count.
     Lookups,
+    /// Only calls that change something outside the process. They are counted, and give no sighting.
+    Effects,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,6 +133,14 @@ impl Observer {
         plan: &Plan,
         watch: &Watch,
     ) -> io::Result<Self> {
+        if watch.depth == Depth::Effects {
+            let EffectCount(count) = watch.effects.clone();
+            return Self::with(listener, move |call| {
+                let is_idle = matches!(calls::read(call), Ok(Some(calls::Request::Write(path, _))) if inside::is_own(&path));
+                count.fetch_add(u64::from(!is_idle), Ordering::SeqCst);
+                Ok(None)
+            });
+        }
         let mut view = inside::View::new(root, plan, watch);
         Self::with(listener, move |call| match calls::read(call)? {
             Some(request) => Ok(view.examine(call.pid, request)),
@@ -117,7 +148,8 @@ impl Observer {
         })
     }
 
-    pub(super) fn unavailable(errno: i32) -> Self {
+    pub(super) fn unavailable(errno: i32, watch: &Watch) -> Self {
+        watch.effects.0.store(u64::MAX, Ordering::SeqCst);
         Self { sightings: mpsc::channel().1, desk: Err(errno) }
     }
 

@@ -4,4 +4,4 @@ mod go;
 mod javascript;
 mod python;
 mod rust;
-mod variables;
+mod side_effects;

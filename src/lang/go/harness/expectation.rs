@@ -1,6 +1,7 @@
 //! A call and what it gave, as a Go test for the package that it was made in.
 
 use super::source::{Writer, quoted};
+use crate::compare::difference::error_codes;
 use crate::compare::harness::Job;
 use crate::compare::protocol::{Observation, Outcome};
 use crate::compare::value::{Call, Value};
@@ -120,7 +121,7 @@ impl Test<'_> {
             Outcome::Refused { kind } if can_fail && kind != "panic" => {
                 self.lines.push(format!("{}err := {call}", "_, ".repeat(kinds.len())));
                 self.fail_if("err == nil", "t.Fatal(\"want an error\")");
-                for word in kind.split(' ').filter(|word| *word != "error") {
+                for word in kind.split(' ').take_while(|word| *word != "error") {
                     let matches =
                         match word.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
                             Some(kind) => format!("errors.As(err, new({kind}))"),
@@ -131,6 +132,7 @@ impl Test<'_> {
                         &format!("t.Errorf(\"got %v, want {word}\", err)"),
                     );
                 }
+                self.codes(kind);
             }
             Outcome::Refused { .. } | Outcome::Crashed { .. } => self.lines.extend([
                 "func() {".into(),
@@ -140,6 +142,16 @@ impl Test<'_> {
                 "}()".into(),
             ]),
             Outcome::Unfit { .. } | Outcome::GaveUp { .. } => self.lines.push(call.into()),
+        }
+    }
+
+    /// Checks the error's status or code, where it has one of the project's own types.
+    fn codes(&mut self, kind: &str) {
+        let own = kind.split(' ').find_map(|word| word.strip_prefix('(')?.strip_suffix(')'));
+        for (own, (name, code)) in own.into_iter().cycle().zip(error_codes(kind)) {
+            let differs =
+                format!("own := new({own}); errors.As(err, own) && (*own).{name} != {code}");
+            self.fail_if(&differs, &format!("t.Errorf(\"got %v\", (*own).{name})"));
         }
     }
 

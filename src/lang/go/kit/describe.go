@@ -33,6 +33,9 @@ const (
 	toCompareUntouched
 )
 
+// seesPrivate is set by a server while it reads one of the package's variables.
+var seesPrivate bool
+
 // describer turns one Go value into plain data.
 type describer struct {
 	purpose  purpose
@@ -259,7 +262,7 @@ func (d *describer) record(v reflect.Value) value {
 	for i := 0; i < t.NumField(); i++ {
 		switch declared := t.Field(i); {
 		case declared.Name == "_":
-		case declared.IsExported():
+		case declared.IsExported() || seesPrivate:
 			described.Fields = append(described.Fields, field{declared.Name, d.value(fieldAt(v, i))})
 		case d.purpose == toRebuild:
 			described.Private = append(described.Private, field{declared.Name, d.value(fieldAt(v, i))})

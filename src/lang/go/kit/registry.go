@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"reflect"
@@ -176,9 +177,9 @@ func typeNamed(name string) reflect.Type {
 }
 
 // errorKind lists what a caller can tell an error by: the sentinels that it wraps and, in brackets, the
-// project's exported types. The message is no part of it.
+// project's exported types. Then come its codes, such as a status. The message is no part of it.
 func errorKind(err error) string {
-	var words []string
+	var words, codes []string
 	for name, sentinel := range sentinels {
 		if errors.Is(err, sentinel) {
 			words = append(words, name)
@@ -188,8 +189,30 @@ func errorKind(err error) string {
 		if t := pointee(reflect.TypeOf(err)); isOwn(t) && isExported(t.Name()) {
 			words = append(words, "("+spell(reflect.TypeOf(err))+")")
 		}
+		if codes == nil {
+			codes = codesOf(reflect.Indirect(reflect.ValueOf(err)))
+		}
 		err = errors.Unwrap(err)
 	}
 	sort.Strings(words)
-	return strings.Join(append(words, "error"), " ")
+	return strings.Join(append(append(words, "error"), codes...), " ")
+}
+
+func codesOf(failure reflect.Value) (codes []string) {
+	if failure.Kind() != reflect.Struct {
+		return nil
+	}
+	for _, name := range []string{"Code", "ExitCode", "Status", "StatusCode"} {
+		declared, isThere := failure.Type().FieldByName(name)
+		if !isThere || len(declared.Index) > 1 {
+			continue
+		}
+		switch code := failure.Field(declared.Index[0]); {
+		case reflect.Int <= code.Kind() && code.Kind() <= reflect.Uint64:
+			codes = append(codes, fmt.Sprintf("%s=%d", name, code))
+		case code.Kind() == reflect.String && !strings.ContainsAny(code.String(), " :"):
+			codes = append(codes, fmt.Sprintf("%s=%q", name, code.String()))
+		}
+	}
+	return codes
 }

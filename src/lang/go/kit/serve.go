@@ -32,6 +32,7 @@ func Serve() {
 		must(requests.Decode(&asked))
 		underWay.Store(count)
 		rand.Seed(1 + asked.Seed)
+		seesPrivate = asked.Private
 		line, err := json.Marshal(answer{asked.ID, observe(asked.Call, printed)})
 		underWay.Store(0)
 		if err != nil || len(line) >= longestLine {

@@ -45,9 +45,10 @@ type call struct {
 }
 
 type request struct {
-	ID   uint64 `json:"id"`
-	Call call   `json:"call"`
-	Seed int64  `json:"seed"`
+	ID      uint64 `json:"id"`
+	Call    call   `json:"call"`
+	Seed    int64  `json:"seed"`
+	Private bool   `json:"private"`
 }
 
 type observation struct {

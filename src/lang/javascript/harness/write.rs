@@ -8,6 +8,7 @@ use serde_json::json;
 use super::forms::is_name;
 use super::found::Export;
 use super::survey::Notes;
+use crate::compare::difference::{bare, error_codes};
 use crate::compare::harness::Job;
 use crate::compare::protocol::{Observation, Outcome};
 use crate::compare::survey::{Definition, Role};
@@ -32,10 +33,6 @@ pub struct Writer<'a>(pub Option<&'a Job<'a>>);
 pub fn notes(definition: Option<&Definition>) -> Notes {
     let notes = definition.map(|definition| serde_json::from_value(definition.notes.clone()));
     notes.and_then(Result::ok).unwrap_or_default()
-}
-
-fn bare(kind: &str) -> &str {
-    kind.rsplit(':').next().unwrap_or_default()
 }
 
 fn is_object_or_function(value: &Value) -> bool {
@@ -268,6 +265,14 @@ impl<'a> Writer<'a> {
                 };
                 lines.push(format!("const result = {result}"));
                 lines.extend(self.equal("result", value));
+            }
+            Outcome::Refused { kind } if error_codes(kind).next().is_some() => {
+                let codes =
+                    Vec::from_iter(error_codes(kind).map(|(name, code)| format!("{name}: {code}")));
+                lines.push(format!(
+                    "await assert.rejects(async () => {written}, {{ {} }});",
+                    codes.join(", ")
+                ));
             }
             _ => lines.push(format!("await assert.rejects(async () => {written});")),
         }

@@ -3,7 +3,7 @@
 const { openSync, writeSync } = require("node:fs");
 const { types } = require("node:util");
 const { threadId } = require("node:worker_threads");
-const { AMBIGUOUS_ERRORS, Input, Result, isIterator, isObject, isPlain, isThenable, kindOfError } = require("./describe.cjs");
+const { AMBIGUOUS_ERRORS, Input, Result, isIterator, isObject, isPlain, isThenable, kindOfError, kindOfRefusal } = require("./describe.cjs");
 const { classOf, define, replaceMember } = require("./places.cjs");
 const job = require("./job.json");
 
@@ -73,7 +73,7 @@ function returned({ call, isFaithful }, value) {
 
 function threw({ call, isFaithful }, error) {
   const kind = kindOfError(error);
-  send({ call, seen: isFaithful && !AMBIGUOUS_ERRORS.includes(kind) ? { outcome: "refused", kind } : undefined });
+  send({ call, seen: isFaithful && !AMBIGUOUS_ERRORS.includes(kind) ? { outcome: "refused", kind: kindOfRefusal(error) } : undefined });
 }
 
 function watched(described, run) {

@@ -105,6 +105,8 @@ const isPublic = (key, place) => !key.startsWith("_") && !place?.hidden.includes
 
 /** What a caller can see of a value. */
 class Result extends Walk {
+  static seesPrivate = false;
+
   /** `mayTouch` allows running getters. Without it, `isWhole` says whether any was needed. */
   constructor(mayTouch) {
     super();
@@ -140,7 +142,7 @@ class Result extends Walk {
       owners.push(classOf(prototype));
       for (const [key, { get }] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) if (get) keys.add(key);
     }
-    const fields = this.fields(value, [...keys].filter((key) => owners.every((owner) => isPublic(key, owner))).sort());
+    const fields = this.fields(value, [...keys].filter((key) => Result.seesPrivate || owners.every((owner) => isPublic(key, owner))).sort());
     if (types.isMap(value) || types.isSet(value)) fields.push(["entries", this.of(new Map(value.entries()))]);
     return { t: "record", kind: place.id, fields };
   }
@@ -213,4 +215,14 @@ class Input extends Walk {
 const AMBIGUOUS_ERRORS = ["TypeError", "RangeError", "ReferenceError"];
 const kindOfError = (error) => (isObject(error) ? nameOf(error) : typeof error);
 
-module.exports = { AMBIGUOUS_ERRORS, Input, Result, callsOf, isIterator, isObject, isPlain, isPublic, isThenable, kindOfError, opaque };
+/** The same, and then the fields by which a caller tells this error from others of its class. */
+function kindOfRefusal(error) {
+  const codes = ["code", "exitCode", "status", "statusCode"].flatMap((name) => {
+    const value = isObject(error) ? Object.getOwnPropertyDescriptor(error, name)?.value : undefined;
+    const isCode = Number.isInteger(value) || (typeof value === "string" && /^[\w.-]+$/.test(value));
+    return isCode ? [`${name}=${JSON.stringify(value)}`] : [];
+  });
+  return [kindOfError(error), ...codes].join(" ");
+}
+
+module.exports = { AMBIGUOUS_ERRORS, Input, Result, callsOf, isIterator, isObject, isPlain, isPublic, isThenable, kindOfError, kindOfRefusal, opaque };

@@ -5,7 +5,7 @@ const { join } = require("node:path");
 const { StringDecoder } = require("node:string_decoder");
 const { setImmediate: nextTurn, setTimeout: pause } = require("node:timers/promises");
 const { prepare } = require("./build.cjs");
-const { Result, isIterator, isThenable, kindOfError, opaque } = require("./describe.cjs");
+const { Result, isIterator, isThenable, kindOfError, kindOfRefusal, opaque } = require("./describe.cjs");
 const { TooSlow, limited } = require("./limited.cjs");
 const { load } = require("./load.cjs");
 const world = require("./world.cjs");
@@ -55,8 +55,9 @@ const unfit = (error) => ({ outcome: "unfit", why: firstLine(error) });
 function observe(call) {
   const look = (value) => new Result(true).of(value);
   let inputs;
-  const ended = (outcome) => ({ ...outcome, output: world.printed(), after: inputs.map(look) });
-  const failed = (error) => ended({ outcome: world.isAccident(error) ? "crashed" : "refused", kind: kindOfError(error) });
+  const ended = (outcome) => ({ ...outcome, output: world.printed(), effects: world.hasWaited(), after: inputs.map(look) });
+  const failed = (error) =>
+    ended(world.isAccident(error) ? { outcome: "crashed", kind: kindOfError(error) } : { outcome: "refused", kind: kindOfRefusal(error) });
   const later = (value) => async (timeout) => {
     try {
       const result = isThenable(value) ? await settled(value, timeout) : value;
@@ -133,6 +134,7 @@ function answerSome(requests) {
   const start = hrtime.bigint();
   while (requests.length > 0 && hrtime.bigint() - start < SHARED_MILLISECONDS * 1e6) {
     const failure = requests[0].paths.map((path) => failures.get(path)).find(Boolean);
+    Result.seesPrivate = Boolean(requests[0].private);
     const seen = failure ? unfit(failure) : observe(requests[0].call);
     if (typeof seen === "function") return seen;
     answer(requests, seen);

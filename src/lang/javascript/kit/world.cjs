@@ -78,4 +78,7 @@ function reset() {
 
 const printed = () => Buffer.from(output).subarray(0, LONGEST_OUTPUT).toString();
 
-module.exports = { isAccident, printed, reset, skipAhead };
+/** Whether the call set a timer. Neither its delay nor what it does later is compared. */
+const hasWaited = () => now !== START || timers.size > 0;
+
+module.exports = { hasWaited, isAccident, printed, reset, skipAhead };

@@ -83,6 +83,7 @@ fn merged(all: Vec<Definition>) -> Vec<Definition> {
         };
         let (code, more) = (&mut first.code, definition.code);
         code.digest = code.digest.rotate_left(1) ^ more.digest;
+        code.has_inner_function |= more.has_inner_function;
         code.skeleton = code.skeleton.rotate_left(1) ^ more.skeleton;
         code.phrases.extend(more.phrases);
         code.uses.extend(more.uses);

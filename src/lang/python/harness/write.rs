@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::path::Path;
 
-use crate::compare::difference::bare;
+use crate::compare::difference::{bare, error_codes};
 use crate::compare::harness::Job;
 use crate::compare::protocol::{Observation, Outcome};
 use crate::compare::survey::Role;
@@ -165,8 +165,14 @@ pub fn test(calls: &[Call], seen: &Observation, job: &Job<'_>) -> String {
             expected.push(value.clone());
         }
         Outcome::Refused { kind } | Outcome::Crashed { kind } => {
-            let kind = kind.split(' ').next().unwrap_or_default();
-            lines.push(format!("with pytest.raises({}):\n        {made}", bare(kind)));
+            let codes = Vec::from_iter(
+                error_codes(kind)
+                    .map(|(name, code)| format!("assert raised.value.{name} == {code}")),
+            );
+            let named = if codes.is_empty() { "" } else { " as raised" };
+            let kind = kind.split(' ').find(|it| !it.starts_with('?')).unwrap_or_default();
+            lines.push(format!("with pytest.raises({}){named}:\n        {made}", bare(kind)));
+            lines.extend(codes.into_iter().filter(|_| bare(kind) != "SystemExit"));
             expected.push(Value::Named { name: kind.into() });
         }
         Outcome::Unfit { .. } | Outcome::GaveUp { .. } => {}

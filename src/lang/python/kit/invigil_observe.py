@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import copy
 import enum
+import inspect
 import io
 import itertools
 import json
@@ -27,6 +28,7 @@ MOST_ITEMS = 100
 NULL: Plain = {"t": "null"}
 ADDRESS = re.compile(r"0x[0-9a-f]{6,}|\d{12,}")
 ACCIDENTS = (TypeError, AttributeError, LookupError, NameError, ArithmeticError, ImportError)
+CODE_FIELDS = ("code", "error_code", "exit_code", "status", "status_code")
 CONTAINERS: dict[type, str] = {
     list: "",
     tuple: "tuple",
@@ -109,19 +111,13 @@ def failure(error: BaseException) -> Plain:
     """Whether an error was raised on purpose, and every type that it is."""
     if isinstance(error, (GaveUp, MemoryError, RecursionError)):
         raise error
-    kinds = [
-        name_of(cls) for cls in type(error).__mro__ if cls.__module__ == "builtins" or is_own(cls)
-    ]
-    if isinstance(error, SystemExit):
-        kinds.append(
-            f"status={error.code if isinstance(error.code, int) else int(bool(error.code))}"
-        )
     trace = error.__traceback__
     while trace and trace.tb_next:
         trace = trace.tb_next
     code = trace.tb_frame.f_code if trace else None
     is_raised = trace and code and opcode.opname[code.co_code[trace.tb_lasti]] == "RAISE_VARARGS"
-    if is_raised and code and own_path(code.co_filename):
+    is_chosen = is_raised and code and own_path(code.co_filename)
+    if is_chosen:
         is_meant = not isinstance(error, AssertionError)
     elif is_raised:
         is_meant = not isinstance(error, (*ACCIDENTS, AssertionError))
@@ -133,11 +129,33 @@ def failure(error: BaseException) -> Plain:
         )
         lines = linecache.getlines(code.co_filename) if is_parsing and code else []
         is_meant = any("ValueError" in line for line in lines) or isinstance(error, SystemExit)
-    return {"outcome": "refused" if is_meant else "crashed", "kind": " ".join(kinds)}
+    # Another version need not keep another package's type, unless the project's code chose it.
+    kinds = [
+        name_of(cls)
+        if cls.__module__ == "builtins" or is_own(cls) or (is_chosen and cls is type(error))
+        else f"?:{cls.__name__}"
+        for cls in type(error).__mro__
+    ]
+    kind = " ".join([*kinds, *codes_of(error)])
+    return {"outcome": "refused" if is_meant else "crashed", "kind": kind}
+
+
+def codes_of(error: BaseException) -> Iterator[str]:
+    """The fields by which a caller tells this error from others of its type."""
+    if isinstance(error, SystemExit):
+        yield f"code={error.code if isinstance(error.code, int) else int(bool(error.code))}"
+    for name in CODE_FIELDS:
+        value = inspect.getattr_static(error, name, None)
+        if isinstance(value, int) and not isinstance(value, bool):
+            yield f"{name}={int(value)}"
+        elif isinstance(value, str) and value.isidentifier():
+            yield f'{name}="{str.__str__(value)}"'
 
 
 class Observer:
     """Sees a value as a caller can. One that may not disturb it runs none of the project's code."""
+
+    sees_private = False
 
     def __init__(self, may_disturb: bool, room: int = 2000) -> None:
         self.may_disturb, self.room = may_disturb, room
@@ -248,7 +266,11 @@ class Observer:
             return self.see(it.tolist())
         if not is_own(cls) or isinstance(it, BaseException):
             return opaque(kind)
-        state = {name: value for name, value in state_of(it).items() if not name.startswith("_")}
+        state = {
+            name: value
+            for name, value in state_of(it).items()
+            if self.sees_private or not name.startswith("_")
+        }
         for base in cls.__mro__:
             if self.may_disturb and base in (list, tuple, dict, str, int, float):
                 state[f"{base.__name__}()"] = base(it)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dis
+import functools
 import io
 import json
 import os
@@ -11,6 +12,7 @@ import random
 import resource
 import signal
 import sys
+import time
 import types
 import warnings
 from typing import Any, Callable
@@ -24,18 +26,13 @@ MOST_MEMORY = 2 << 30
 LONGEST_LINE = 256 << 10
 FILES = {ROOT + entry.rpartition(":")[0] for entry in JOB["entries"]}
 PROCESS = os.getpid()
-# The starts of the audit events by which code changes something outside its process.
-EFFECTS = (
-    *(f"os.{name}" for name in ("chmod", "chown", "exec", "kill", "link", "mkdir", "posix_spawn")),
-    *(f"os.{name}" for name in ("putenv", "remove", "rename", "rmdir", "symlink", "system")),
-    *("os.truncate", "os.unsetenv", "shutil.", "socket.connect", "socket.send"),
-    *("sqlite3.connect", "subprocess."),
-)
+# Effects that the gate does not see as calls of the kernel.
+EFFECTS = ((time, "sleep"), (os, "putenv"), (os, "unsetenv"), (os, "kill"))
 
 # Bound now, because the project's code may replace them.
 _loads, _dumps, _write, _seed = json.loads, json.dumps, os.write, random.seed
 functions: dict[tuple[str, int, str], Lines] = {}
-effects: list[str] = []
+effects: list[object] = []
 functions_called = lines_run = 0
 
 
@@ -55,16 +52,13 @@ def give_up(_signal: int, _frame: object) -> None:
     raise GaveUp
 
 
-def on_audit(event: str, arguments: tuple[Any, ...]) -> None:
-    # Tracing raises this event for each function that is called.
-    if event == "object.__getattr__":
-        return
-    if event == "open":
-        path, _, flags = arguments
-        if flags & os.O_ACCMODE and not str(path).startswith(("/run/invigil/", os.devnull)):
-            effects.append(event)
-    elif event.startswith(EFFECTS):
-        effects.append(event)
+def noted(function: Callable[..., object]) -> Callable[..., object]:
+    def call(*args: object) -> object:
+        effects.append(function)
+        return function(*args)
+
+    # Unlike a function, this does not become a method where a class keeps it.
+    return functools.partial(call)
 
 
 class Lines:
@@ -212,11 +206,12 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
     signal.signal(signal.SIGPROF, give_up)
     signal.signal(signal.SIGALRM, give_up)
+    for module, name in EFFECTS:
+        setattr(module, name, noted(getattr(module, name)))
     for file in sorted(FILES):
         # It fails again in each call, which then shows how.
         with contextlib.suppress(Exception, SystemExit, GaveUp), limited(0, 20):
             module_at(file[len(ROOT) :])
-    sys.addaudithook(on_audit)
     answers = os.open("/run/invigil/answers", os.O_WRONLY)
     with open("/run/invigil/calls", "rb") as calls:
         for stream in (1, 2):
@@ -225,6 +220,7 @@ def main() -> None:
         for line in calls:
             request = _loads(line)
             _seed(request["seed"])
+            Observer.sees_private = request.get("private", False)
             text = _dumps({"id": request["id"], **answer(request["call"])})
             if len(text) > LONGEST_LINE:
                 text = _dumps(

@@ -1,7 +1,7 @@
 // Makes each call of a changed function a site, where its live arguments can be varied.
 "use strict";
 const { inspect, types } = require("node:util");
-const { AMBIGUOUS_ERRORS, isObject, isPlain, isPublic, kindOfError } = require("../describe.cjs");
+const { AMBIGUOUS_ERRORS, isObject, isPlain, isPublic, kindOfError, kindOfRefusal } = require("../describe.cjs");
 const { TooSlow, limited } = require("../limited.cjs");
 const { classOf } = require("../places.cjs");
 const job = require("../job.json");
@@ -147,7 +147,7 @@ class Call {
       outcome = { outcome: "returned", value: timed(() => seeResult(this.result)) };
     } catch (error) {
       if (error instanceof TooSlow) throw error;
-      outcome = { outcome: AMBIGUOUS_ERRORS.includes(kindOfError(error)) ? "crashed" : "refused", kind: kindOfError(error) };
+      outcome = { outcome: AMBIGUOUS_ERRORS.includes(kindOfError(error)) ? "crashed" : "refused", kind: kindOfRefusal(error) };
     }
     const after = Object.fromEntries(Object.entries(this.named).map(([name, value]) => [name, see(value)]));
     // The flags in a component's state are varied as its arguments are.
