@@ -81,6 +81,15 @@ pub fn add(compared: &mut Compared, plan: &Plan<'_>, examined: &Findings) {
             compared.gaps.extend(own[index].iter().map(|&at| (at, gap.clone())));
         }
     }
+    // Nobody swaps a value so that nothing changes. If calls agree, they likely miss where it goes.
+    for (_, found) in examined {
+        let may_be_hidden = |it: &Change| it.swaps_a_value && (found.is_partial || it.is_refusal);
+        for at in found.agreed.iter().filter(|at| changes.get(**at).is_some_and(may_be_hidden)) {
+            compared.agreed.remove(at);
+            let why = "the new value may go where no call shows it";
+            compared.gaps.entry(*at).or_insert(Gap::Unreached(why.into()));
+        }
+    }
     let unread =
         changes.iter().enumerate().filter(|(_, it)| plan.sources.unread.contains(&it.path));
     compared.gaps.extend(unread.map(|(at, _)| (at, Gap::Limit("it could not be read".into()))));

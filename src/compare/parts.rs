@@ -201,6 +201,14 @@ impl Value {
         matches!(self, Self::Opaque { kind, .. } if ["function", "func"].contains(&kind.as_str()))
     }
 
+    /// An object may have private fields, and only the start of an iterator is taken.
+    pub fn may_hold_more(&self) -> bool {
+        match self {
+            Self::Seq { kind, .. } => kind == "iterator",
+            _ => matches!(self, Self::Record { .. } | Self::Opaque { .. }),
+        }
+    }
+
     pub fn is_opaque(&self) -> bool {
         matches!(self, Self::Opaque { .. })
     }

@@ -91,6 +91,8 @@ impl Progress {
         self.has_shown_something |= !matches!(outcome, Outcome::Returned { value } if is_null(value))
             || !output.is_empty()
             || !after.iter().all(is_null);
+        self.result.is_partial |=
+            tried.new.seen.whole().is_some_and(|it| it.holds(&Value::may_hold_more));
         self.agreeing.0.push(tried.call.clone());
         self.agreeing.1.extend(tried.hits());
     }
@@ -112,6 +114,8 @@ pub struct Searched {
     pub disputed: BTreeSet<usize>,
     /// No call showed anything by which two versions could be told apart.
     pub is_blind: bool,
+    /// An agreeing call showed an object or an iterator, which may hold more than can be seen.
+    pub is_partial: bool,
     /// The old code's first outcome that was of no use.
     pub obstacle: Option<Outcome>,
     /// A call that only the new code could not finish, and why.

@@ -60,6 +60,8 @@ pub struct Examined {
     /// The probes that ran in calls on which the versions agreed, and in those on which they differ.
     pub agreed: BTreeSet<usize>,
     pub disputed: BTreeSet<usize>,
+    /// As in [`Searched::is_partial`].
+    pub is_partial: bool,
 }
 
 impl Examined {
@@ -348,6 +350,7 @@ impl<'a> Examiner<'a> {
             gap: gap(&searched, pair, &describer, &of_tests),
             agreed: searched.agreed.clone(),
             disputed: searched.disputed.clone(),
+            is_partial: searched.is_partial,
         })
     }
 }

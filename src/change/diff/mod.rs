@@ -64,6 +64,8 @@ pub struct Change {
     /// Its hunk is no rewrite, and drops a word that the patch puts nowhere else or adds a number.
     /// That may matter only for one rare row or at one limit, so answers that agree say little.
     pub is_subtle: bool,
+    /// Its hunk is a tweak that puts one value in the place of another. Prose is no value.
+    pub swaps_a_value: bool,
     /// It only tells a person something.
     pub is_logging: bool,
     /// The patch removes the very same statement from another function.
@@ -160,6 +162,7 @@ impl Change {
             anchor: None,
             is_refusal: false,
             is_subtle: false,
+            swaps_a_value: false,
             is_logging: false,
             is_transplanted: false,
             remark: None,

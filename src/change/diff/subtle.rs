@@ -1,4 +1,5 @@
-//! Finds the small edits that drop a word which the patch puts nowhere else, or add a number.
+//! Finds the small edits that drop a word which the patch puts nowhere else, add a number or
+//! swap a value.
 
 use std::collections::{HashMap, HashSet};
 
@@ -53,7 +54,16 @@ impl<'a> Words<'a> {
             HashSet::<usize>::from_iter(hunks.map(|(hunk, _)| *hunk))
         };
         let subtle = &with(0, &is_lost) | &with(1, &is_a_new_limit);
+        let has_own_value = |hunk: &usize, side: usize| {
+            let (own, other) = (self.tokens[side].get(hunk), self.tokens[1 - side].get(hunk));
+            own.zip(other)
+                .is_some_and(|(own, other)| own.difference(other).any(|it| it.is_a_value()))
+        };
+        let swapping =
+            self.tokens[1].keys().filter(|it| has_own_value(it, 0) && has_own_value(it, 1));
+        let swapping = HashSet::<&usize>::from_iter(swapping);
         for change in changes {
+            change.swaps_a_value = change.edit == Edit::Tweak && swapping.contains(&change.hunk);
             change.is_subtle = subtle.contains(&change.hunk)
                 && !matches!(change.edit, Edit::Rewrite | Edit::NewDefinition);
         }

@@ -70,6 +70,11 @@ impl Token {
         self.kind == TokenKind::Literal && is_number && !["Int(0)", "Int(1)"].contains(&&*self.text)
     }
 
+    /// Whether it is a literal, but no text of several words. A long one, kept as its hash, is none.
+    pub fn is_a_value(&self) -> bool {
+        self.kind == TokenKind::Literal && self.text.contains('(') && !self.text.contains(' ')
+    }
+
     pub fn is_name(&self) -> bool {
         self.kind <= TokenKind::Shorthand
     }

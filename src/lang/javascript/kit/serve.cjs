@@ -55,7 +55,7 @@ const unfit = (error) => ({ outcome: "unfit", why: firstLine(error) });
 function observe(call) {
   const look = (value) => new Result(true).of(value);
   let inputs;
-  const ended = (outcome) => ({ ...outcome, output: world.printed(), effects: world.hasWaited(), after: inputs.map(look) });
+  const ended = (outcome) => ({ ...outcome, output: world.printed(), effects: world.hasEffects(), after: inputs.map(look) });
   const failed = (error) =>
     ended(world.isAccident(error) ? { outcome: "crashed", kind: kindOfError(error) } : { outcome: "refused", kind: kindOfRefusal(error) });
   const later = (value) => async (timeout) => {

@@ -6,6 +6,7 @@ const START = Date.UTC(2024, 5, 15, 12);
 const LONGEST_OUTPUT = 4096;
 
 let [now, output, timers] = [START, "", new Set()];
+let hasSetAVariable = false;
 const deliberate = new WeakSet();
 
 /** Replaces a global class, so that `instanceof` and `constructor` still hold. */
@@ -72,13 +73,19 @@ process.stdout.write = (chunk, ...rest) => {
   return true;
 };
 
+process.env = new Proxy(process.env, {
+  set: (all, name, value) => (hasSetAVariable = Reflect.set(all, name, value)),
+  deleteProperty: (all, name) => (hasSetAVariable = Reflect.deleteProperty(all, name)),
+});
+
 function reset() {
+  hasSetAVariable = false;
   [now, output, timers] = [START, "", new Set()];
 }
 
 const printed = () => Buffer.from(output).subarray(0, LONGEST_OUTPUT).toString();
 
-/** Whether the call set a timer. Neither its delay nor what it does later is compared. */
-const hasWaited = () => now !== START || timers.size > 0;
+/** Whether the call set a timer or an environment variable. Neither is compared. */
+const hasEffects = () => hasSetAVariable || now !== START || timers.size > 0;
 
-module.exports = { hasWaited, isAccident, printed, reset, skipAhead };
+module.exports = { hasEffects, isAccident, printed, reset, skipAhead };

@@ -46,3 +46,8 @@ exports.adder = (count) => {
   const base = count * 2;
   return { count, add: (more) => more + base };
 };
+
+exports.choose = (mode) => {
+  process.env.MODE = mode.trim();
+  return mode.length;
+};

@@ -61,3 +61,9 @@ def retry(count):
 def adder(count):
     base = count * 2
     return {"count": count, "add": lambda more: more + base}
+
+
+class Account:
+    def __init__(self, owner):
+        self.owner = owner
+        self._limit = 100

@@ -10,6 +10,9 @@ class Library(unittest.TestCase):
         self.assertEqual([lib.first([1]), lib.export(""), lib.export("a")], [1, 0, 1])
         self.assertEqual([lib.retry(1), lib.adder(1)["count"]], [1, 1])
 
+    def test_account(self):
+        self.assertEqual(lib.Account("ann").owner, "ann")
+
     def test_errors(self):
         self.assertRaises(lib.Denied, lib.check, 1, 2)
         self.assertRaises((queue.Empty, queue.Full), lib.first, [])
