@@ -32,6 +32,29 @@ fn open(old: Listing, new: Listing) -> Vec<String> {
 }
 
 #[test]
+fn a_new_limit_and_a_swapped_value_are_known_in_each_language() {
+    for (path, source) in [
+        ("a.py", "def f(a):\n return g(a@)\n"),
+        ("a.js", "function f(a) {\n return g(a@);\n}\n"),
+        ("a.go", "package p\nfunc f(a int) int {\n return g(a@)\n}\n"),
+        ("a.rs", "fn f(a: u8) -> u8 {\n g(a@)\n}\n"),
+    ] {
+        for (old, new, expected) in [
+            ("", ", 50", (true, false)),
+            ("", ", 0.5", (true, false)),
+            ("", ", 1", (false, false)),
+            (", 5", ", 0", (true, true)),
+            (", \"up\"", ", \"down\"", (true, true)),
+            (", \"too low\"", ", \"too small\"", (true, false)),
+        ] {
+            let changes = in_file(path, &source.replace('@', old), &source.replace('@', new));
+            let change = changes.iter().find(|it| it.side == Side::New).unwrap();
+            assert_eq!((change.is_subtle, change.swaps_a_value), expected, "{path}: {new}");
+        }
+    }
+}
+
+#[test]
 fn layout_comments_annotations_and_inline_tests_are_cosmetic() {
     for (path, old, new) in [
         (

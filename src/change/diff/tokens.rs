@@ -14,7 +14,7 @@ const MOST_OPERANDS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Token {
-    /// For a literal, the debug form of its [`Value`].
+    /// For a literal, the debug form of its [`Value`], or in some languages a number's digits.
     pub text: String,
     pub kind: TokenKind,
 }
@@ -49,7 +49,7 @@ impl Token {
         };
         let mut token = Self { text, kind };
         if token.text.len() > LONGEST_TOKEN && !token.is_name() {
-            token.text = format!("{:x}", super::model::hashed(&token.text));
+            token.text = format!("#{:x}", super::model::hashed(&token.text));
         }
         token
     }
@@ -66,13 +66,16 @@ impl Token {
 
     /// Whether it is a number that could be a limit, as 0 and 1 seldom are.
     pub fn is_a_limit(&self) -> bool {
-        let is_number = self.text.starts_with("Int(") || self.text.starts_with("Float(");
-        self.kind == TokenKind::Literal && is_number && !["Int(0)", "Int(1)"].contains(&&*self.text)
+        let digits = ["Int(", "Float(\""].iter().find_map(|start| self.text.strip_prefix(start));
+        let digits = digits.unwrap_or(&self.text).trim_end_matches(')');
+        self.is_a_value()
+            && digits.starts_with(|c: char| c.is_ascii_digit())
+            && !["0", "1"].contains(&digits)
     }
 
     /// Whether it is a literal, but no text of several words. A long one, kept as its hash, is none.
     pub fn is_a_value(&self) -> bool {
-        self.kind == TokenKind::Literal && self.text.contains('(') && !self.text.contains(' ')
+        self.kind == TokenKind::Literal && !self.text.starts_with('#') && !self.text.contains(' ')
     }
 
     pub fn is_name(&self) -> bool {
