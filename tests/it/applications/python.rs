@@ -114,6 +114,16 @@ fn a_rule_that_counts_rows_is_tried_with_more_of_them() {
 }
 
 #[test]
+fn a_rewrite_that_leaves_a_cached_value_stale_is_shown() {
+    let project = application("django");
+    let old = "cache.delete(f\"order:{number}\")\n    order.delete()";
+    let views = project.read(VIEWS).replace("order.delete()", old);
+    project.commit(&[(VIEWS, &format!("from django.core.cache import cache\n{views}"))]);
+    let careless = "order.delete()\n    cache.delete_many([\"order:%s\" % order.pk])";
+    shows(&judge(&project, &[(VIEWS, old, careless)]), "was cache key order:1: \"deleted\"");
+}
+
+#[test]
 fn postgresql_is_reached_from_a_test_that_mocks_sockets() {
     let project = application("django");
     let postgres = "postgresql\", \"TEST\": {\"MIGRATE\": False}, \"NAME\": \"postgres\", \

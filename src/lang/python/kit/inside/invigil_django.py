@@ -1,4 +1,4 @@
-"""Django and its REST framework: the test client, logins, sessions, mail and models' choices."""
+"""Django and its REST framework: the test client, logins, sessions, mail, caches and models' choices."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from invigil_http import Login, cookie, logins, set_cookie, wsgi_site
 from invigil_observe import Plain
 
 _sessions: list[Any] = []
+_invalidated: set[str] = set()
 
 
 def _settings() -> Any:
@@ -75,7 +76,15 @@ def _effects() -> dict[str, object]:
             "body": [str(mail.body), *alternatives],
         }
     _outbox().clear()
+    found.update({f"cache key {key}": "deleted" for key in _invalidated})
+    _invalidated.clear()
     return found
+
+
+def _invalidate(delete: Any, cache: object, key: object, *args: Any, **named: Any) -> Any:
+    """A test seldom fills the cache first, so only the call shows that a key would be deleted."""
+    _invalidated.add(str(key))
+    return delete(cache, key, *args, **named)
 
 
 def _as_wsgi(handle: Any, handler: object, environ: Plain, start: Any) -> Any:
@@ -94,6 +103,8 @@ def _handle(handle: Any, handler: object, environ: Plain) -> Any:
 @when_imported("django.test.client")
 def _watch(module: Any) -> None:
     around(module.ClientHandler, "__call__", _handle)
+    around(import_module("django.core.cache.backends.locmem").LocMemCache, "delete", _invalidate)
+    around(import_module("django.core.cache.backends.dummy").DummyCache, "delete", _invalidate)
     logins.append(Session())
     invigil_database.choices.append(_choices)
     invigil_effects.sources.append(_effects)
