@@ -8,6 +8,7 @@ use super::plan::Plan;
 use super::survey::Role;
 use super::targets::{MOST_TARGETS, Target};
 use super::unit::{Examined, FEWEST_CALLS};
+use super::variables;
 use crate::change::catalogue::is_catalogue;
 use crate::change::diff::{Anchor, Change, Kind, Side};
 use crate::judge::behaviour::{Compared, Difference, Gap, Shown};
@@ -79,6 +80,16 @@ pub fn add(compared: &mut Compared, plan: &Plan<'_>, examined: &Findings) {
         if let Some(gap) = gap(plan, examined, index).filter(|_| definition.cause == Cause::Edited)
         {
             compared.gaps.extend(own[index].iter().map(|&at| (at, gap.clone())));
+        }
+    }
+    for (definition, own) in plan.changes.iter().zip(&own) {
+        let Some(variable) = variables::hidden(&plan.sources, definition) else { continue };
+        let gap = Gap::Unreached(format!(
+            "it may write {}, which cannot be read",
+            variable.definition.name
+        ));
+        for at in own.iter().filter(|at| compared.agreed.remove(at)) {
+            compared.gaps.entry(*at).or_insert(gap.clone());
         }
     }
     // Nobody swaps a value so that nothing changes. If calls agree, they likely miss where it goes.

@@ -67,9 +67,9 @@ pub trait Harness: Sync {
     /// A test that makes these calls in turn, and expects `seen` of the last.
     fn write_test(&self, calls: &[Call], seen: &Observation, job: &Job<'_>) -> String;
 
-    /// Whether its kit can read what a module's variables hold after a call.
-    fn shows_variables(&self) -> bool {
-        true
+    /// What its kit can see of writes to this constant or variable of a module.
+    fn access(&self, _variable: &Definition) -> Access {
+        Access::Readable
     }
 
     /// `None` if its code is compared only outside the tests.
@@ -81,6 +81,14 @@ pub trait Harness: Sync {
     fn kit_folder(&self) -> String {
         format!("/run/invigil/behaviour-{}", self.name())
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Readable,
+    /// It can change, and cannot be read.
+    Hidden,
+    Immutable,
 }
 
 /// One version of the code, and what will be called in it.

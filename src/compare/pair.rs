@@ -154,9 +154,22 @@ impl Pair<'_> {
     }
 
     pub fn ask_afresh(&mut self, calls: &[Call]) -> Result<Vec<Tried>> {
-        self.old.refresh()?;
-        self.new.refresh()?;
+        if self.old.round != self.new.round || !self.old.is_fresh() || !self.new.is_fresh() {
+            self.restart()?;
+        }
         self.ask(calls)
+    }
+
+    /// A process takes its hash seed from its number. With two seeds, the versions would order the
+    /// same set differently.
+    pub fn keep_in_step(&mut self) -> Result<()> {
+        if self.old.round == self.new.round { Ok(()) } else { self.restart() }
+    }
+
+    fn restart(&mut self) -> Result<()> {
+        let round = self.old.round.max(self.new.round) + 1;
+        self.old.restart_as(round)?;
+        self.new.restart_as(round)
     }
 
     /// Every probe that these calls reach. A process reports each only once, so it takes fresh ones.

@@ -132,18 +132,10 @@ impl<'a> Plan<'a> {
         let (mut units, mut whole) = (Vec::from_iter(units.into_values()), Unit::default());
         for unit in &mut units {
             let mut helpers = targets::helpers(&mut self.sources, &Vec::from_iter(&unit.new.0))?;
-            if harness.shows_variables() {
-                let reached = BTreeSet::from_iter(unit.targets.iter().flat_map(|it| &it.reaches));
-                let reached = Vec::from_iter(reached.into_iter().map(|&at| &self.changes[at]));
-                let mut variables = variables::find(&self.sources, &reached);
-                let known = || helpers.iter().map(|it| &it.new).chain(&unit.new.0);
-                variables.retain(|variable| {
-                    harness.unit(&variable.new.path, &versions.new)
-                        == harness.unit(&unit.new.0[0].path, &versions.new)
-                        && known().all(|it| it.id() != variable.new.id())
-                });
-                helpers.extend(variables);
-            }
+            let mut variables =
+                variables::readable(&self.sources, &self.changes, unit, &versions.new);
+            variables.retain(|it| helpers.iter().all(|helper| helper.new.id() != it.new.id()));
+            helpers.extend(variables);
             (unit.old.1, unit.new.1) =
                 helpers.into_iter().map(|helper| (helper.old, helper.new)).unzip();
             whole.suite = unit.suite;

@@ -199,6 +199,20 @@ impl<'scope> Session<'scope> {
         }
     }
 
+    pub fn is_fresh(&self) -> bool {
+        matches!(self.state, State::Starting | State::Unused)
+    }
+
+    /// The next call will be the first of a new process, which has this number.
+    pub fn restart_as(&mut self, round: u64) -> Result<()> {
+        if self.is_fresh() {
+            self.await_ready()?;
+            self.state = State::Used;
+        }
+        self.round = round - 1;
+        self.refresh()
+    }
+
     /// Waits until it can answer, or has failed.
     pub fn await_ready(&mut self) -> Result<()> {
         if self.state == State::Ended {

@@ -8,41 +8,75 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::definitions::{Cause, Changed, users};
-use super::harness::{Entry, Job};
+use super::harness::{Access, Entry, Job};
 use super::index::SourceIndex;
 use super::pair::{Pair, Shown, Tried};
+use super::plan::Unit;
 use super::survey::Role;
 use super::targets::{self, Target};
 use super::value::Call;
+use crate::workspace::View;
 
 const MOST_VARIABLES: usize = 12;
 /// A kit shows only the start of a large value, so fresh processes take over after so many calls.
 const CALLS_OF_A_PROCESS: usize = 48;
 const MOST_PROCESSES: usize = 4;
 
-/// The variables that the changed functions name, themselves or through a function that they call.
-pub fn find(sources: &SourceIndex<'_>, changes: &[&Changed]) -> Vec<Target> {
-    let edited = changes.iter().filter(|change| change.cause == Cause::Edited);
-    let edited = Vec::from_iter(edited.flat_map(|change| change.old.iter().chain(&change.new)));
-    let is_edited = |entry: &Entry| edited.iter().any(|it| it.id() == entry.id());
-    let named_by = |user: &Entry| {
-        let all = sources.definitions().filter(|(path, found)| {
-            path.parent() == user.path.parent()
-                && user.definition.code.uses.contains(found.last_name())
-        });
-        Vec::from_iter(all.map(|(path, it)| Entry { path: path.clone(), definition: it.clone() }))
-    };
-    let near = Vec::from_iter(edited.iter().flat_map(|entry| named_by(entry)));
-    let farther = near.iter().filter(|it| it.definition.role != Role::Constant).flat_map(named_by);
+/// The variables that the unit's changed functions may write, and that its servers can read.
+pub fn readable(
+    sources: &SourceIndex<'_>,
+    changes: &[Changed],
+    unit: &Unit,
+    view: &View<'_>,
+) -> Vec<Target> {
+    let reached = BTreeSet::from_iter(unit.targets.iter().flat_map(|target| &target.reaches));
+    let edited = edited(reached.into_iter().map(|&at| &changes[at]));
     let is_relied_on = |variable: &Entry| {
-        let is_kept = |user: &Entry| !is_edited(user) && user.definition.role != Role::Link;
+        let is_kept = |user: &Entry| {
+            user.definition.role != Role::Link && edited.iter().all(|it| it.id() != user.id())
+        };
         variable.definition.is_public || users(sources, variable).iter().any(is_kept)
     };
+    let home = |entry: &Entry| sources.harness.unit(&entry.path, view);
+    let is_wanted = |it: &Entry| {
+        sources.harness.access(&it.definition) == Access::Readable
+            && unit.new.0.iter().all(|entry| entry.id() != it.id())
+            && home(it) == home(&unit.new.0[0])
+            && is_relied_on(it)
+    };
+    let wanted = named_by(sources, &edited).into_iter().filter(is_wanted);
+    wanted.filter_map(|entry| targets::paired(sources, &entry)).take(MOST_VARIABLES).collect()
+}
+
+/// A variable that this function may write, and that no server can read.
+pub fn hidden(sources: &SourceIndex<'_>, change: &Changed) -> Option<Entry> {
+    let all = named_by(sources, &edited([change]));
+    all.into_iter().find(|it| sources.harness.access(&it.definition) == Access::Hidden)
+}
+
+/// Both versions of each edited definition.
+fn edited<'c>(changes: impl IntoIterator<Item = &'c Changed>) -> Vec<&'c Entry> {
+    let edited = changes.into_iter().filter(|change| change.cause == Cause::Edited);
+    edited.flat_map(|change| change.old.iter().chain(&change.new)).collect()
+}
+
+/// The variables of their folder that these functions name, themselves or through one that they call.
+fn named_by(sources: &SourceIndex<'_>, functions: &[&Entry]) -> Vec<Entry> {
+    let used_by = |users: &[&Entry]| {
+        let names = users.iter().flat_map(|user| {
+            user.definition.code.uses.iter().map(|name| (user.path.parent(), name.as_str()))
+        });
+        let names = BTreeSet::from_iter(names);
+        let used = sources
+            .definitions()
+            .filter(|(path, it)| names.contains(&(path.parent(), it.last_name())));
+        Vec::from_iter(used.map(|(path, it)| Entry { path: path.clone(), definition: it.clone() }))
+    };
+    let is_a_variable = |entry: &Entry| entry.definition.role == Role::Constant;
+    let (near, callees): (Vec<_>, Vec<_>) = used_by(functions).into_iter().partition(is_a_variable);
+    let farther = used_by(&Vec::from_iter(&callees)).into_iter().filter(is_a_variable);
     let mut known = BTreeSet::new();
-    let variables = near.iter().cloned().chain(farther).filter(|it| {
-        it.definition.role == Role::Constant && known.insert(it.id()) && is_relied_on(it)
-    });
-    variables.filter_map(|entry| targets::paired(sources, &entry)).take(MOST_VARIABLES).collect()
+    near.into_iter().chain(farther).filter(|it| known.insert(it.id())).collect()
 }
 
 /// The job's variables that both versions start with alike, as each read at first.

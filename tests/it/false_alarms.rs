@@ -145,6 +145,17 @@ fn another_draw_of_a_random_result_is_no_difference_and_hides_none_beside_it() {
 }
 
 #[test]
+fn both_versions_order_a_set_alike_after_another_function_has_differed() {
+    let source = "def double(n):\n    return n * 2\n\n\ndef label(a, b):\n    return str({a, b})\n";
+    let project = shop(source, "self.assertEqual((double(0), len(label('a', 'b'))), (0, 10))");
+    project.write("shop/price.py", &source.replace("* 2", "* 3").replace("str(", "repr("));
+    let run = project.check(AUTO);
+    let changes = run.expect(3).report["changes"].as_array().unwrap().iter();
+    let evidence = Vec::from_iter(changes.map(|it| it["evidence"].as_str().unwrap()));
+    assert_eq!(evidence, ["none", "none", "same", "same"], "{}", run.stderr);
+}
+
+#[test]
 fn a_literal_is_tried_however_it_is_escaped_and_the_test_to_paste_passes_with_nans() {
     let price = r#"from decimal import Decimal
 def score(text):

@@ -158,6 +158,7 @@ fn kind_of(outcome: &Outcome) -> u64 {
 impl Search<'_> {
     /// `of_tests` are calls that the tests made. `others` are examples, and invented ones.
     pub fn run(&mut self, pair: &mut Pair<'_>, of_tests: &[Call], others: &[Call]) -> Result<()> {
+        pair.keep_in_step()?;
         let tried = self.try_all(pair, of_tests.to_vec(), Phase::Seeds)?;
         self.progress.result.changed_for_tests =
             tried.into_iter().filter(|tried| tried.change().is_some()).collect();
@@ -265,6 +266,7 @@ impl Search<'_> {
                 let has_forgotten = phase != Phase::Seeds && pair.processes() != processes;
                 tried.iter().for_each(|tried| self.note(tried, phase, has_forgotten));
                 if has_forgotten {
+                    pair.keep_in_step()?;
                     pair.ask(&Vec::from_iter(
                         self.progress.corpus.iter().map(|(call, _)| call.clone()),
                     ))?;

@@ -14,7 +14,7 @@ fn file(language: &str, name: &str) -> PathBuf {
 /// The tests alone let both patches through.
 fn judge(sample: Sample, language: &str, tests: &str, shown: &[&str]) -> Run {
     sample.start_from(&format!(
-        "rm -f *.go; cp '{}'/* .; {tests}",
+        "rm -f *.go; cp -r '{}'/* .; {tests}",
         file(language, "project").display()
     ));
     let judge = |patch| {
@@ -55,6 +55,11 @@ fn in_javascript() {
         ["store   was new Map([[\"a\", \"b\"]])", "_rows: { a: \"b\" }", "(Error, status 403)"];
     let run = judge(Sample::of(&[("README", "")]), "javascript", "node --test", &shown);
     assert!(run.report["differences"].to_string().contains("{ status: 403 }"));
+}
+
+#[test]
+fn in_rust() {
+    judge(Sample::rust(), "rust", "cargo test", &[]).says("it may write NAMES");
 }
 
 #[test]
