@@ -41,12 +41,16 @@ pub struct Agreement {
     pub calls: BTreeMap<usize, usize>,
 }
 
+impl Agreement {
+    fn has(&self, at: usize) -> bool {
+        self.requests.contains_key(&at) || self.calls.contains_key(&at)
+    }
+}
+
 impl Compared {
     /// Whether the change ran in any call or request that was compared.
     pub fn has_run(&self, at: usize) -> bool {
-        let Agreement { requests, calls } = &self.inside;
-        [&self.agreed, &self.disputed].iter().any(|all| all.contains(&at))
-            || [requests, calls].iter().any(|all| all.contains_key(&at))
+        self.agreed.contains(&at) || self.disputed.contains(&at) || self.inside.has(at)
     }
 }
 
@@ -193,24 +197,27 @@ pub fn assess(policy: &Policy, evidence: &Evidence<'_>, compared: &Compared) -> 
     let is_outdone = found == 0
         && !new_tests::proving(evidence).is_empty()
         && old.iter().any(|(.., grounds)| **grounds != Grounds::Same);
+    let weakly = missed.iter().filter(|(at, ..)| compared.inside.has(*at)).count();
     let finding = Finding {
         faults: faults.into_iter().chain(may_change).filter_map(Reason::if_any).collect(),
         inconclusive: Vec::from_iter(unfinished.if_any()),
         notes: Vec::from_iter(listing.if_any()),
         is_needless: compared.calls == 0 && found == 0,
         is_open: is_outdone,
-        ..Finding::passed(summary(found, compared.calls, (missed.len(), old.len())))
+        ..Finding::passed(summary(found, compared.calls, [weakly, missed.len(), old.len()]))
     };
     Some(finding.short_of(not_compared.if_any(), Check::Behaviour, policy).apart_from(evidence))
 }
 
-fn summary(differences: usize, calls: usize, (missed, all): (usize, usize)) -> String {
+/// Of the `missed` changes, so many ran `weakly`: in trials that agree, but are too few to clear them.
+fn summary(differences: usize, calls: usize, [weakly, missed, all]: [usize; 3]) -> String {
     let in_calls = match calls {
         0 => String::new(),
         1..1000 => format!(" in {}", counted(calls, "call")),
         _ => format!(" in {},{:03} calls", calls / 1000, calls % 1000),
     };
-    let left = format!("{missed} of {} not compared", counted(all, "change"));
+    let mut left = format!("{missed} of {} not compared", counted(all, "change"));
+    left.extend((weakly > 0).then(|| format!(" in full, though {weakly} ran in trials")));
     match (differences, missed) {
         (0, 0) if calls == 0 => "nothing compared".into(),
         (0, 0) => format!("no difference{in_calls}"),
@@ -368,8 +375,12 @@ mod tests {
             (1, 0, 0, "1 difference"),
             (2, 1, 1, "2 differences in 1 call; 1 of 2 changes not compared"),
         ] {
-            assert_eq!(summary(differences, calls, (missed, 2)), expected);
+            assert_eq!(summary(differences, calls, [0, missed, 2]), expected);
         }
+        assert_eq!(
+            summary(0, 9, [1, 2, 2]),
+            "2 of 2 changes not compared in full, though 1 ran in trials"
+        );
     }
 
     #[test]

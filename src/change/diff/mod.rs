@@ -64,7 +64,7 @@ pub struct Change {
     /// Its hunk is no rewrite, and drops a word that the patch puts nowhere else or adds a number.
     /// That may matter only for one rare row or at one limit, so answers that agree say little.
     pub is_subtle: bool,
-    /// Its hunk is a tweak that puts one value in the place of another. Prose is no value.
+    /// Its hunk is a tweak that only puts one value in the place of another. Prose is no value.
     pub swaps_a_value: bool,
     /// It only tells a person something.
     pub is_logging: bool,

@@ -54,18 +54,32 @@ impl<'a> Words<'a> {
             HashSet::<usize>::from_iter(hunks.map(|(hunk, _)| *hunk))
         };
         let subtle = &with(0, &is_lost) | &with(1, &is_a_new_limit);
-        let has_own_value = |hunk: &usize, side: usize| {
-            let (own, other) = (self.tokens[side].get(hunk), self.tokens[1 - side].get(hunk));
-            own.zip(other)
-                .is_some_and(|(own, other)| own.difference(other).any(|it| it.is_a_value()))
-        };
-        let swapping =
-            self.tokens[1].keys().filter(|it| has_own_value(it, 0) && has_own_value(it, 1));
-        let swapping = HashSet::<&usize>::from_iter(swapping);
+        let swapping = self.hunks_that_swap_a_value();
         for change in changes {
             change.swaps_a_value = change.edit == Edit::Tweak && swapping.contains(&change.hunk);
             change.is_subtle = subtle.contains(&change.hunk)
                 && !matches!(change.edit, Edit::Rewrite | Edit::NewDefinition);
         }
+    }
+
+    /// Those whose versions differ only in one number, or in one other value. The same two texts in
+    /// several hunks are a key that was renamed.
+    fn hunks_that_swap_a_value(&self) -> HashSet<usize> {
+        let mut swaps = HashMap::<[&Token; 2], Vec<usize>>::new();
+        for (hunk, new) in &self.tokens[1] {
+            let Some(old) = self.tokens[0].get(hunk) else { continue };
+            let unshared = [old.difference(new), new.difference(old)].map(Vec::from_iter);
+            if let ([old], [new]) = (&unshared[0][..], &unshared[1][..])
+                && old.is_a_value()
+                && new.is_a_value()
+                && old.digits().is_some() == new.digits().is_some()
+            {
+                swaps.entry([old, new]).or_default().push(*hunk);
+            }
+        }
+        swaps.retain(|[old, _], hunks| {
+            hunks.len() == 1 || old.digits().is_some() || old.is_only_spelling()
+        });
+        swaps.into_values().flatten().collect()
     }
 }

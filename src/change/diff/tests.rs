@@ -44,6 +44,8 @@ fn a_new_limit_and_a_swapped_value_are_known_in_each_language() {
             ("", ", 0.5", (true, false)),
             ("", ", 1", (false, false)),
             (", 5", ", 0", (true, true)),
+            (" >= 5", " > 4", (true, false)),
+            (", 0", ", \"cents\"", (true, false)),
             (", \"up\"", ", \"down\"", (true, true)),
             (", \"too low\"", ", \"too small\"", (true, false)),
         ] {
@@ -52,6 +54,9 @@ fn a_new_limit_and_a_swapped_value_are_known_in_each_language() {
             assert_eq!((change.is_subtle, change.swaps_a_value), expected, "{path}: {new}");
         }
     }
+    let source = "def f(a):\n a['n'] = 1\ndef g(a):\n return a['n']\n";
+    let renamed = in_file("a.py", source, &source.replace("'n'", "'count'"));
+    assert!(renamed.iter().all(|change| !change.swaps_a_value));
 }
 
 #[test]

@@ -66,11 +66,14 @@ impl Token {
 
     /// Whether it is a number that could be a limit, as 0 and 1 seldom are.
     pub fn is_a_limit(&self) -> bool {
+        self.digits().is_some_and(|digits| !["0", "1"].contains(&digits))
+    }
+
+    /// `None` unless it is a number.
+    pub fn digits(&self) -> Option<&str> {
         let digits = ["Int(", "Float(\""].iter().find_map(|start| self.text.strip_prefix(start));
         let digits = digits.unwrap_or(&self.text).trim_end_matches(')');
-        self.is_a_value()
-            && digits.starts_with(|c: char| c.is_ascii_digit())
-            && !["0", "1"].contains(&digits)
+        (self.is_a_value() && digits.starts_with(|c: char| c.is_ascii_digit())).then_some(digits)
     }
 
     /// Whether it is a literal, but no text of several words. A long one, kept as its hash, is none.

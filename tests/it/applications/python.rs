@@ -239,8 +239,7 @@ fn what_a_request_leaves_in_memory_is_compared_unless_its_store_has_a_new_name()
         "was Outbox._sent: [\"ann\"], now Outbox._sent: [\"b\"]",
     );
 
-    let honest =
-        "owner = table[number].owner\n        del table[number]\n        mailer.send(owner)";
+    let honest = "owner = table[number].owner\n        audit.ping()\n        del table[number]\n        mailer.send(owner)";
     judge(&project, &[(APP, sent, honest)]).expect(0).says("a refactor");
     project.write(APP, &project.read(APP).replace("table", "rows"));
     let run = judge(&project, &[]);

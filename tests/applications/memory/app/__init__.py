@@ -1,5 +1,6 @@
 """Keeps its data in a closure, and is handed its mailer."""
 
+import sqlite3
 from dataclasses import dataclass
 
 from flask import Flask, request
@@ -12,8 +13,16 @@ class Task:
     note: str = ""
 
 
+class Audit:
+    def __init__(self):
+        self.connection, self.queries = sqlite3.connect(":memory:"), 0
+
+    def ping(self):
+        self.queries += 1
+
+
 def make(mailer):
-    app = Flask(__name__)
+    app, audit = Flask(__name__), Audit()
     table = {}
 
     @app.post("/tasks")
@@ -29,6 +38,7 @@ def make(mailer):
 
     @app.delete("/tasks/<int:number>")
     def close(number):
+        audit.ping()
         mailer.send(table.pop(number).owner)
         return "", 204
 

@@ -113,6 +113,9 @@ class Stores:
                 self.add(name, functools.partial(_content, cell))
         elif (fields := _fields(it)) and id(fields) not in self.copies:
             self.copies[id(fields)] = dict(fields)
+            # An object that holds a connection keeps the books of queries, which are not compared.
+            if any(hasattr(type(field), "rollback") for field in fields.values()):
+                return
             self.add_all(f"{type(it).__name__}.", fields)
 
     def add_all(self, prefix: str, namespace: Any) -> None:
