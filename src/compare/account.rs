@@ -82,7 +82,21 @@ pub fn add(compared: &mut Compared, plan: &Plan<'_>, examined: &Findings) {
             compared.gaps.extend(own[index].iter().map(|&at| (at, gap.clone())));
         }
     }
-    for (definition, own) in plan.changes.iter().zip(&own) {
+    withdraw_agreement(compared, plan, examined, &own);
+    let unread =
+        changes.iter().enumerate().filter(|(_, it)| plan.sources.unread.contains(&it.path));
+    compared.gaps.extend(unread.map(|(at, _)| (at, Gap::Limit("it could not be read".into()))));
+}
+
+/// Takes back the agreement on changes whose work the calls may not have shown.
+fn withdraw_agreement(
+    compared: &mut Compared,
+    plan: &Plan<'_>,
+    examined: &Findings,
+    own: &[BTreeSet<usize>],
+) {
+    let changes = plan.versions.changes;
+    for (definition, own) in plan.changes.iter().zip(own) {
         let Some(variable) = variables::hidden(&plan.sources, definition) else { continue };
         let gap = Gap::Unreached(format!(
             "it may write {}, which cannot be read",
@@ -101,9 +115,6 @@ pub fn add(compared: &mut Compared, plan: &Plan<'_>, examined: &Findings) {
             compared.gaps.entry(*at).or_insert(Gap::Unreached(why.into()));
         }
     }
-    let unread =
-        changes.iter().enumerate().filter(|(_, it)| plan.sources.unread.contains(&it.path));
-    compared.gaps.extend(unread.map(|(at, _)| (at, Gap::Limit("it could not be read".into()))));
 }
 
 /// The changes that a differing call ran, and those in its way that take no probe.

@@ -273,7 +273,7 @@ fn calls_that_use_a_server_do_not_show_a_change_to_be_the_same() {
     project.check(&[]).expect(3).because("not-compared").says("an effect that can be compared");
 
     // The same call is evidence where it leaves the server alone.
-    let offline = CLOSE.replace("'set'", "'--version'");
+    let offline = CLOSE.replace("execFileSync(", "Array(");
     project.commit(&[("store.js", &offline)]);
     project.write("store.js", &offline.replace("closed", "open"));
     project.check(&[]).expect(0);

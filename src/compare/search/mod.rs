@@ -30,7 +30,10 @@ const BATCH: usize = 64;
 const VARIATIONS_OF_A_CALL: usize = 4;
 /// A variation that does this much work counts as one more call, and a lighter parent is preferred.
 const WORK_OF_A_CALL: usize = 1_000;
+/// A variation with effects is slow, and can clear nothing, so it counts as this many more calls.
+const COST_OF_EFFECTS: usize = 15;
 const MOST_GIVEN_UP: usize = 6;
+const MOST_HIDING: usize = 256;
 const ENOUGH_CANDIDATES: usize = 12;
 
 pub struct Search<'a> {
@@ -280,7 +283,10 @@ impl Search<'_> {
     fn note(&mut self, tried: &Tried, phase: Phase, has_forgotten: bool) {
         let (Tried { call, old, new }, progress) = (tried, &mut self.progress);
         progress.history.push(call.clone());
-        progress.surcharge += if phase == Phase::Seeds { 0 } else { old.work / WORK_OF_A_CALL };
+        if phase != Phase::Seeds {
+            progress.surcharge +=
+                old.work / WORK_OF_A_CALL + usize::from(old.has_effects) * COST_OF_EFFECTS;
+        }
         if [old, new].iter().any(|reply| matches!(reply.seen.outcome, Outcome::GaveUp { .. })) {
             let limit = (largest(call) / 4.0).min(largest(call).powf(2.0 / 3.0));
             progress.too_large = Some(limit).filter(|limit| *limit > 5.0).or(progress.too_large);
@@ -336,7 +342,10 @@ impl Search<'_> {
             let position = progress.history.len() - 1;
             progress.candidates.push(Candidate { tried: tried.clone(), position });
         } else if hides_something(tried, self.makes_closures) {
-            progress.hiding.extend((progress.hiding.len() < 4 * BATCH).then(|| call.clone()));
+            // A result that is only too large is like the smaller ones that were seen.
+            let is_large = matches!(&old.seen.outcome, Outcome::Returned { value: Value::Opaque { kind, .. } } if kind.starts_with("large"));
+            let is_kept = !is_large && progress.hiding.len() < MOST_HIDING;
+            progress.hiding.extend(is_kept.then(|| call.clone()));
         } else {
             progress.agree(tried);
         }

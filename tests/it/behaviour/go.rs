@@ -139,6 +139,18 @@ fn an_honest_go_refactor_is_accepted_though_messages_private_fields_and_map_orde
 }
 
 #[test]
+fn a_refactor_is_accepted_though_some_results_are_too_large_to_see() {
+    let sample = Sample::go();
+    let source = "package carton\n\nfunc Grid(n uint8) []int { return make([]int, int(n)*40) }\n";
+    let test = "package carton\n\nimport \"testing\"\n\nfunc TestGrid(t *testing.T) { Grid(1); Grid(200) }\n";
+    sample.commit(&[("grid.go", source), ("grid_test.go", test)]);
+    sample
+        .judge("refactor", "sed -i 's/int(n)\\*40/40*int(n)/' grid.go")
+        .expect(0)
+        .says("a refactor");
+}
+
+#[test]
 fn private_constants_may_be_renumbered_unless_their_numbers_show() {
     let source = "package carton\n\ntype kind int\n\nconst (\n\tlate kind = iota\n\tunused\n\tlost\n)\n\n\
                   type Fault struct{ kind kind }\n\nfunc Post() error { return &Fault{late} }\n\n\
