@@ -68,7 +68,8 @@ pub struct Answer {
     /// variable. Effects are not compared, so the call shows no change to be the same.
     #[serde(default)]
     pub effects: bool,
-    /// How many functions ran in the call, if the harness can tell. Unlike a time, it is the same on every host.
+    /// How many functions ran in the call, or a like measure, if the harness has one. Unlike a time, it
+    /// is the same on every host.
     #[serde(default)]
     pub work: usize,
     #[serde(flatten)]

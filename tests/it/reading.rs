@@ -16,8 +16,8 @@ fn project(files: &[&str]) -> Project {
 }
 
 /// A check that is busy with a large file, and the `/proc` folder of the child that reads it.
-fn busy(project: &Project) -> (Started, String) {
-    project.write("src/a.py", &"def f(x):\n    return g(x) + 1\n".repeat(40_000));
+fn busy(project: &Project, functions: usize) -> (Started, String) {
+    project.write("src/a.py", &"def f(x):\n    return g(x) + 1\n".repeat(functions));
     let gate = project.judge("check", &[]);
     let mut reader = None;
     wait_until("the reader is confined", || {
@@ -57,7 +57,7 @@ fn a_file_past_a_limit_goes_to_review_alone_and_is_no_test_change() {
 #[test]
 fn the_reader_has_no_privilege_and_a_signal_ends_the_wait_for_it() {
     let project = project(&["src/a.py"]);
-    let (mut gate, reader) = busy(&project);
+    let (mut gate, reader) = busy(&project, 40_000);
     let read = |name| fs::read_to_string(format!("{reader}/{name}")).unwrap();
     let status = read("status");
     for line in ["Seccomp:\t2", "NoNewPrivs:\t1", "CapEff:\t0000000000000000"] {
@@ -76,7 +76,7 @@ fn the_reader_has_no_privilege_and_a_signal_ends_the_wait_for_it() {
 #[test]
 fn the_reader_dies_with_the_gate() {
     let project = project(&["src/a.py"]);
-    let (gate, reader) = busy(&project);
+    let (gate, reader) = busy(&project, 40_000);
     signal(&reader, Signal::SIGSTOP);
     gate.signal(Signal::SIGKILL);
     wait_until("the reader ends", || !is_alive(&reader));
@@ -86,7 +86,7 @@ fn the_reader_dies_with_the_gate() {
 fn a_file_that_crashes_the_reader_goes_to_review_and_the_next_is_still_read() {
     let project = project(&["src/a.py", "src/b.py"]);
     project.write("src/b.py", CHEAT);
-    let (gate, reader) = busy(&project);
+    let (gate, reader) = busy(&project, 6_000);
     signal(&reader, Signal::SIGKILL);
     gate.finish().expect(3).says("crashes the parser").says("src/b.py:2");
 }

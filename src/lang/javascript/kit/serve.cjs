@@ -17,6 +17,10 @@ const SHARED_MILLISECONDS = 20;
 const MOST_ITEMS = 100;
 const MOST_TURNS = 5000;
 const LOAD_MILLISECONDS = 20000;
+/** A call that really waits takes as long as many others. The gate counts 1,000 units as one. */
+const WORK_OF_WAITING = 30000;
+
+let work = 0;
 
 /** Waits for a promise, skipping the time that it would only sleep. */
 async function settled(promise, timeout) {
@@ -28,7 +32,9 @@ async function settled(promise, timeout) {
     await nextTurn();
     if (isOver) return outcome;
     if (turns > MOST_TURNS || waited > timeout) throw new TooSlow();
-    if (!limited(world.skipAhead, timeout).value) waited += await pause(5, 5);
+    if (limited(world.skipAhead, timeout).value) continue;
+    waited += await pause(5, 5);
+    work = WORK_OF_WAITING;
   }
 }
 
@@ -55,7 +61,7 @@ const unfit = (error) => ({ outcome: "unfit", why: firstLine(error) });
 function observe(call) {
   const look = (value) => new Result(true).of(value);
   let inputs;
-  const ended = (outcome) => ({ ...outcome, output: world.printed(), effects: world.hasEffects(), after: inputs.map(look) });
+  const ended = (outcome) => ({ ...outcome, output: world.printed(), effects: world.hasEffects(), work, after: inputs.map(look) });
   const failed = (error) =>
     ended(world.isAccident(error) ? { outcome: "crashed", kind: kindOfError(error) } : { outcome: "refused", kind: kindOfRefusal(error) });
   const later = (value) => async (timeout) => {
@@ -70,6 +76,7 @@ function observe(call) {
   };
   let value;
   try {
+    work = 0;
     world.reset();
     const prepared = prepare(call);
     inputs = prepared.inputs;
