@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::fields::{Aspect, Name, member_name};
+use super::fields::{Aspect, Name, is_random, member_name, tokens};
 use super::visit::Record;
 use crate::text::counted;
 
@@ -116,10 +116,12 @@ fn excerpt([old, new, again]: [String; 3]) -> Option<Expected> {
             (String::from_iter(part), is_there)
         })
     });
-    let mut telling = candidates.filter(|(part, is_there)| {
+    let telling = candidates.filter(|(part, is_there)| {
         [&old, &again, &new].map(|text| text.contains(part)) == [*is_there, *is_there, !is_there]
     });
-    telling.next().map(|(part, is_there)| Expected::Text { part, is_there })
+    // A test's own ids may be random too, though both rounds draw the same ones.
+    let has_an_id = |(part, _): &(String, bool)| tokens(part).any(is_random);
+    telling.min_by_key(has_an_id).map(|(part, is_there)| Expected::Text { part, is_there })
 }
 
 /// `None` where the field's text is no source: it sums up its parts, or stands for an object.
@@ -176,6 +178,12 @@ mod tests {
         let page = |token: &str, rest: &str| format!("<input value={token}> Hello, {rest}");
         let found = excerpt([page("a1", "Ann."), page("a1", "Bob."), page("z9", "Ann.")]);
         assert_eq!(found, Some(Expected::Text { part: "Ann.".into(), is_there: true }));
+        let [old, new] = ["Ann.", "Bob."].map(|name| page("0123456789abcdef", name));
+        let found = excerpt([old.clone(), new, old]);
+        assert_eq!(
+            found,
+            Some(Expected::Text { part: "abcdef> Hello, Ann.".into(), is_there: true })
+        );
         let found = excerpt(["Hello", "Hello, root", "Hello"].map(String::from));
         assert_eq!(found, Some(Expected::Text { part: "Hello, root".into(), is_there: false }));
     }

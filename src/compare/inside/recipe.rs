@@ -1,5 +1,7 @@
 //! How a person can repeat a trial: in words, and as lines to paste into the test where it was made.
 
+use serde_json::Value as Json;
+
 use super::Inside;
 use super::expected::Expected;
 use super::fields::is_random;
@@ -25,8 +27,10 @@ pub struct Recipe {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
-    /// The last request or call has it, or only the words can say it.
+    /// The last request has it.
     None,
+    /// Gives a setting, a variable or a part of an argument, as the kit names it, this value.
+    Set(String, Json),
     Sql(Vec<String>),
     /// Logs in as this user, or logs out.
     LogIn(Option<String>),

@@ -344,7 +344,8 @@ impl<'a> Visit<'a> {
             Input::Slot(name) => {
                 draft.slots.insert(name.clone(), value.clone().unwrap_or_default());
                 // The call's text shows its own arguments.
-                if name.contains(['.', '[']) { with(name) } else { String::new() }
+                let words = if name.contains(['.', '[']) { with(name) } else { String::new() };
+                return Some((words, Action::Set(name.clone(), value.unwrap_or_default())));
             }
             _ => {
                 let request = draft.recipe.request.as_mut()?;

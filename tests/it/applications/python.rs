@@ -114,6 +114,21 @@ fn a_rule_that_counts_rows_is_tried_with_more_of_them() {
 }
 
 #[test]
+fn a_setting_that_was_varied_is_set_by_the_lines_to_paste() {
+    let project = application("django");
+    let guard = "if settings.FROZEN:\n        return HttpResponse(status=403)\n    order.delete()";
+    let views = project.read(VIEWS).replace("order.delete()", guard);
+    project.commit(&[
+        (VIEWS, &format!("from django.conf import settings\n{views}")),
+        ("shop/settings.py", &(project.read("shop/settings.py") + "FROZEN = False\n")),
+    ]);
+    let careless = (VIEWS, "settings.FROZEN:", "settings.FROZEN and order.note == \"\":");
+    let run = judge(&project, &[careless]);
+    shows(&run, "with settings.FROZEN = True   was 403, now 200");
+    repeats_in_django(&project, &run, "client.post", careless);
+}
+
+#[test]
 fn a_rewrite_that_leaves_a_cached_value_stale_is_shown() {
     let project = application("django");
     let old = "cache.delete(f\"order:{number}\")\n    order.delete()";

@@ -62,6 +62,15 @@ impl Inside for Python {
                     .map(|it| format!("connection.cursor().execute({})", text(it)));
                 ["from django.db import connection".into()].into_iter().chain(each).collect()
             }
+            (Action::Set(name, value), Client::Django) => vec![
+                format!(
+                    "setting = self.settings({}={})",
+                    name.strip_prefix("settings.")?,
+                    literal(value)
+                ),
+                "setting.enable()".into(),
+                "self.addCleanup(setting.disable)".into(),
+            ],
             (Action::LogIn(Some(user)), Client::Django) => {
                 let mut lines = vec![
                     "from django.contrib.auth import get_user_model".into(),
