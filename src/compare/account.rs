@@ -96,12 +96,12 @@ fn withdraw_agreement(
     own: &[BTreeSet<usize>],
 ) {
     let changes = plan.versions.changes;
+    let hidden = variables::hidden(&plan.sources);
     for (definition, own) in plan.changes.iter().zip(own) {
-        let Some(variable) = variables::hidden(&plan.sources, definition) else { continue };
-        let gap = Gap::Unreached(format!(
-            "it may write {}, which cannot be read",
-            variable.definition.name
-        ));
+        let mut used =
+            variables::edited([definition]).into_iter().flat_map(|it| &it.definition.code.uses);
+        let Some(variable) = used.find_map(|name| hidden.get(name.as_str())) else { continue };
+        let gap = Gap::Unreached(format!("it may write {variable}, which cannot be read"));
         for at in own.iter().filter(|at| compared.agreed.remove(at)) {
             compared.gaps.entry(*at).or_insert(gap.clone());
         }

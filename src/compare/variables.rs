@@ -3,7 +3,7 @@
 //! A variable is read by a call of its own, as a constant is. It counts only if other code relies on
 //! it as it was, so a cache that is private to the changed functions may be filled in another way.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -48,14 +48,23 @@ pub fn readable(
     wanted.filter_map(|entry| targets::paired(sources, &entry)).take(MOST_VARIABLES).collect()
 }
 
-/// A variable that this function may write, and that no server can read.
-pub fn hidden(sources: &SourceIndex<'_>, change: &Changed) -> Option<Entry> {
-    let all = named_by(sources, &edited([change]));
-    all.into_iter().find(|it| sources.harness.access(&it.definition) == Access::Hidden)
+/// The variables that no server can read, each by its own name and by those of the functions that use it.
+pub fn hidden<'s>(sources: &'s SourceIndex<'_>) -> BTreeMap<&'s str, &'s str> {
+    let all = || sources.definitions().map(|(_, definition)| definition);
+    let variables = all()
+        .filter(|it| it.role == Role::Constant && sources.harness.access(it) == Access::Hidden);
+    let variables = BTreeSet::from_iter(variables.map(|it| it.last_name()));
+    let users = all().filter_map(|user| {
+        Some((
+            user.last_name(),
+            *user.code.uses.iter().find_map(|name| variables.get(name.as_str()))?,
+        ))
+    });
+    users.chain(variables.iter().map(|name| (*name, *name))).collect()
 }
 
 /// Both versions of each edited definition.
-fn edited<'c>(changes: impl IntoIterator<Item = &'c Changed>) -> Vec<&'c Entry> {
+pub fn edited<'c>(changes: impl IntoIterator<Item = &'c Changed>) -> Vec<&'c Entry> {
     let edited = changes.into_iter().filter(|change| change.cause == Cause::Edited);
     edited.flat_map(|change| change.old.iter().chain(&change.new)).collect()
 }

@@ -36,7 +36,7 @@ pub struct Focus {
     pub areas: Vec<Area>,
     /// The changes to code that no function is known to use, such as a route or a middleware.
     pub elsewhere: BTreeSet<usize>,
-    /// The words that the changed files have in only one version.
+    /// The names that the changed files define or use in only one version.
     pub unshared_words: BTreeSet<String>,
     lines: Vec<Line>,
 }
@@ -144,11 +144,12 @@ impl Focus {
             let snippets = snippets(&versions.old.text(path));
             focus.areas.push(Area { snippets, changes, ..Area::default() });
         }
-        let [old, new] = [&versions.old, &versions.new].map(|view| {
-            let files = versions.files.iter().filter(|file| plan.sources.harness.reads(&file.path));
-            BTreeSet::from_iter(
-                files.flat_map(|file| Vec::from_iter(words(&view.text(&file.path)))),
-            )
+        let [old, new] = [&plan.sources.old, &plan.sources.new].map(|surveys| {
+            let changed = versions.files.iter().filter_map(|file| surveys.get(&file.path));
+            let definitions = changed.flat_map(|survey| &survey.definitions);
+            let names = definitions
+                .flat_map(|it| it.name.split('.').chain(it.code.uses.iter().map(String::as_str)));
+            BTreeSet::from_iter(names.map(String::from))
         });
         focus.unshared_words = &old ^ &new;
         focus.read_lines(plan);

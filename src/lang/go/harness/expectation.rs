@@ -189,8 +189,10 @@ impl Test<'_> {
                 match value {
                     Value::Bool { .. } => self.equal(&format!("{held}.Bool()"), &want),
                     Value::Text { .. } => self.equal(&format!("{held}.String()"), &want),
-                    Value::Int { .. } => self
-                        .equal(&format!("fmt.Sprintf(\"%d\", {held})"), &quoted(want.as_bytes())),
+                    Value::Int { .. } => self.equal(
+                        &format!("fmt.Sprintf(\"%d\", {held}.Interface())"),
+                        &quoted(want.as_bytes()),
+                    ),
                     _ => {}
                 }
             }

@@ -209,7 +209,7 @@ func codesOf(failure reflect.Value) (codes []string) {
 		}
 		switch code := failure.Field(declared.Index[0]); {
 		case reflect.Int <= code.Kind() && code.Kind() <= reflect.Uint64:
-			codes = append(codes, fmt.Sprintf("%s=%d", name, code))
+			codes = append(codes, fmt.Sprintf("%s=%d", name, code.Interface()))
 		case code.Kind() == reflect.String && !strings.ContainsAny(code.String(), " :"):
 			codes = append(codes, fmt.Sprintf("%s=%q", name, code.String()))
 		}
