@@ -26,6 +26,12 @@ impl Observation {
         !matches!(self.outcome, Outcome::Unfit { .. } | Outcome::GaveUp { .. })
     }
 
+    /// Whether the call returned, and its result or an input afterwards holds such a value.
+    pub fn shows(&self, is_it: &impl Fn(&Value) -> bool) -> bool {
+        matches!(&self.outcome, Outcome::Returned { value }
+            if value.holds(is_it) || self.after.iter().any(|input| input.holds(is_it)))
+    }
+
     /// All that was seen of a call that returned, as one value.
     pub fn whole(&self) -> Option<Value> {
         let Outcome::Returned { value } = &self.outcome else { return None };

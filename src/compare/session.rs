@@ -56,8 +56,9 @@ pub struct Session<'scope> {
     pub round: u64,
     next_id: u64,
     varies_seed: bool,
-    /// The count of the sandbox's effects, and what it was when the latest calls were sent.
-    effects: (EffectCount, Option<u64>),
+    effects: EffectCount,
+    /// Their count when the latest calls were sent.
+    effects_before: Option<u64>,
     /// Reads of these show private fields too.
     pub variables: BTreeSet<String>,
     /// Every probe that a call reached.
@@ -163,7 +164,8 @@ impl<'scope> Session<'scope> {
             round: 0,
             next_id: 0,
             varies_seed: false,
-            effects: (effects, None),
+            effects,
+            effects_before: None,
             variables: BTreeSet::new(),
             hits: BTreeSet::new(),
             failure: None,
@@ -338,7 +340,7 @@ impl<'scope> Session<'scope> {
             self.next_id += 1;
         }
         self.state = State::Used;
-        self.effects.1 = self.effects.0.get();
+        self.effects_before = self.effects.get();
         // Code that answers without reading can fill the pipe, and then nothing is lost by this.
         self.calls.discard();
         self.calls.send(&bytes, Instant::now() + LONGEST_SILENCE)?;
@@ -355,11 +357,10 @@ impl<'scope> Session<'scope> {
                 Some(Line::Answer(answer)) if answer.id == id => {
                     self.hits.extend(&hits);
                     // The server runs ahead, so the effect may be that of a later call.
-                    let (count, before) = &self.effects;
                     let has_effects = answer.effects
                         || used_a_service
-                        || before.is_none()
-                        || count.get() != *before;
+                        || self.effects_before.is_none()
+                        || self.effects.get() != self.effects_before;
                     let Answer { seen, work, novel: is_novel, .. } = *answer;
                     return Ok(Reply { seen, hits, is_novel, has_effects, work });
                 }

@@ -92,8 +92,7 @@ impl Progress {
         self.has_shown_something |= !matches!(outcome, Outcome::Returned { value } if is_null(value))
             || !output.is_empty()
             || !after.iter().all(is_null);
-        self.result.is_partial |=
-            tried.new.seen.whole().is_some_and(|it| it.holds(&Value::may_hold_more));
+        self.result.is_partial |= tried.new.seen.shows(&Value::may_hold_more);
         self.agreeing.0.push(tried.call.clone());
         self.agreeing.1.extend(tried.hits());
     }
@@ -132,8 +131,7 @@ pub struct Searched {
 /// Such a call agrees with anything, and so shows nothing.
 fn hides_something(tried: &Tried, makes_closures: bool) -> bool {
     matches!(&tried.old.seen.outcome, Outcome::Returned { value } if value.is_unseen())
-        || makes_closures
-            && tried.new.seen.whole().is_some_and(|it| it.holds(&Value::is_a_function))
+        || makes_closures && tried.new.seen.shows(&Value::is_a_function)
         || tried.old.has_effects
         || tried.new.has_effects
 }
