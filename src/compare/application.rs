@@ -108,8 +108,14 @@ impl Applications {
                 _ => continue,
             };
             served.extend(
-                Comparison::new(plan, &application.focus, inside, only)?
-                    .add_to(compared, has_requests)?,
+                Comparison::new(
+                    plan,
+                    &application.focus,
+                    inside,
+                    only,
+                    watched.map(|it| &it.reached),
+                )?
+                .add_to(compared, has_requests)?,
             );
         }
         Ok(served)

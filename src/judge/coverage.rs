@@ -28,6 +28,11 @@ impl Reached {
         self.0.contains_key(&probe)
     }
 
+    /// The probes that this test reached.
+    pub fn by(&self, test: &str) -> BTreeSet<usize> {
+        self.0.iter().filter(|(_, tests)| tests.contains(test)).map(|(probe, _)| *probe).collect()
+    }
+
     /// Whether each hit has a name, be it only that of a process which a test started.
     pub fn all_named(&self) -> bool {
         self.0.values().all(|ids| !ids.contains(""))

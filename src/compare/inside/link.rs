@@ -13,6 +13,7 @@ use crate::compare::harness::{Harness, Instrumentation};
 use crate::compare::probes::{Hits, Probes};
 use crate::compare::session::install;
 use crate::confine::{Inlet, Only, Outlet, Request, Suites};
+use crate::judge::coverage::Reached;
 use crate::sandbox::interrupt;
 use crate::threads::joined;
 use crate::workspace::View;
@@ -54,11 +55,12 @@ pub struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// Runs the tests in isolation, and calls `visit` at each site until it breaks.
+    /// Runs the tests in isolation, and calls `visit` at each site until it breaks. Gives the hits
+    /// that nobody has asked for.
     pub fn each_site(
         self,
         mut visit: impl FnMut(&mut dyn Link, Site) -> Result<ControlFlow<()>>,
-    ) -> Result<()> {
+    ) -> Result<Reached> {
         let (workbench, scratch) = (&self.suites.workbench, self.suites.workbench.scratch());
         let (view, _kit, kit) =
             install(workbench, self.harness, self.view.clone(), &self.instrumentation)?;
@@ -84,7 +86,7 @@ impl Run<'_> {
             };
             let visited = pipes.each_site(self.limit, &mut visit);
             is_over.store(true, Ordering::Relaxed);
-            joined(tests).and(visited)
+            joined(tests).and(visited).map(|()| hits.take())
         })
     }
 }
@@ -146,7 +148,6 @@ impl Link for Pipes<'_> {
     }
 
     fn hits(&mut self, name: &str) -> BTreeSet<usize> {
-        let all = self.hits.take().0.into_iter();
-        all.filter(|(_, tests)| tests.contains(name)).map(|(probe, _)| probe).collect()
+        self.hits.take().by(name)
     }
 }

@@ -20,6 +20,7 @@ pub mod protocol;
 mod recipe;
 mod references;
 mod request;
+mod scout;
 mod script;
 mod search;
 mod tally;
@@ -43,6 +44,7 @@ use super::probes::{Mutants, Probes};
 use crate::change::diff::{Kind, Side};
 use crate::confine::Only;
 use crate::judge::behaviour::{Compared, Gap};
+use crate::judge::coverage::Reached;
 use crate::sandbox::interrupt;
 use crate::text::explained;
 use crate::threads::both;
@@ -50,7 +52,7 @@ use crate::workspace::View;
 use findings::Repeats;
 use link::Run;
 use memory::Memory;
-use protocol::{Request, Setting};
+use protocol::{Request, Setting, SiteId};
 use script::Script;
 use search::{LONGEST_SEARCH, Search};
 use tally::{Group, Tally};
@@ -99,6 +101,8 @@ pub struct Comparison<'a> {
     /// The functions whose calls are sites.
     unit: Unit,
     only: Only<'a>,
+    /// What the tests reach in the new version, if they were watched.
+    tested: Option<&'a Reached>,
     /// Each version with the patch's tests, and with its probes and landmarks.
     sides: [(View<'a>, Probes); 2],
     clock: f64,
@@ -110,6 +114,7 @@ impl<'a> Comparison<'a> {
         focus: &'a Focus,
         inside: &'a dyn Inside,
         only: Only<'a>,
+        tested: Option<&'a Reached>,
     ) -> Result<Self> {
         let versions = plan.versions;
         let is_source = |path: &_| versions.files.iter().any(|file| file.path == *path);
@@ -133,16 +138,17 @@ impl<'a> Comparison<'a> {
         };
         // Some code drops a fraction that is zero.
         let clock = SystemTime::UNIX_EPOCH.elapsed()?.as_secs() as f64 + 0.125;
-        Ok(Self { plan, focus, inside, unit, only, sides, clock })
+        Ok(Self { plan, focus, inside, unit, only, tested, sides, clock })
     }
 
-    fn run(&self, side: Side, seed: u64) -> Result<Run<'_>> {
+    fn run(&self, side: Side, seed: u64, more_visits: BTreeMap<String, usize>) -> Result<Run<'_>> {
         let ((view, probes), none) = (&self.sides[side as usize], BTreeSet::new());
         let setting = Setting {
             clock: self.clock,
             seed,
             seconds: SECONDS_FOR_A_SEND[side as usize],
             most_visits: MOST_VISITS,
+            more_visits,
             largest_body: LARGEST_BODY,
         };
         Ok(Run {
@@ -169,10 +175,9 @@ impl<'a> Comparison<'a> {
         // A proven difference could hide a worse one.
         let mut stops_early = !self.plan.versions.may_be_proven;
         loop {
-            let (began, script) = (Instant::now(), Script::default());
+            let began = Instant::now();
             let mut tally = Tally::new(self.focus, self.plan.versions.changes);
-            let (led, followed) =
-                both(|| self.lead(&script), || self.follow(&script, &mut tally, stops_early));
+            let searched = self.search(&mut tally, stops_early);
             let has_stopped = stops_early && tally.is_conclusive();
             let groups = Vec::from_iter(tally.groups.values());
             let (old, new) =
@@ -183,7 +188,7 @@ impl<'a> Comparison<'a> {
             let found =
                 findings::differences(&mut tally, repeats.as_ref().unwrap_or(&none), harness);
             // Whatever cut the search short, more trials might have shown a difference.
-            if let Err(error) = led.and(followed).and(repeats) {
+            if let Err(error) = searched.and(repeats) {
                 // A library has other evidence to turn to, unless a busy host is the cause.
                 let is_limit = is_an_application || began.elapsed() >= LONGEST_SEARCH;
                 let gap = if is_limit { Gap::Limit } else { Gap::Unreached };
@@ -205,15 +210,36 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    fn lead(&self, script: &Script) -> Result<()> {
+    /// Makes trials at the tests' first sites, and then at those that run a change which these missed.
+    fn search(&self, tally: &mut Tally<'_>, stops_early: bool) -> Result<()> {
+        let round = |tally: &mut Tally<'_>, chosen: &BTreeSet<SiteId>| {
+            let script = Script::default();
+            let (led, followed) = both(
+                || self.lead(&script, chosen),
+                || self.follow(&script, chosen, tally, stops_early),
+            );
+            led.and_then(|has_passed_over| followed.map(|()| has_passed_over))
+        };
+        let has_passed_over = round(tally, &BTreeSet::new())?;
+        let missed = self.tested.map(|tested| scout::missed(tally, tested)).unwrap_or_default();
+        if has_passed_over && !missed.0.is_empty() {
+            let chosen = self.scout(&missed)?;
+            tracing::debug!(?chosen, "the sites that run what the trials missed");
+            (!chosen.is_empty()).then(|| round(tally, &chosen)).transpose()?;
+        }
+        Ok(())
+    }
+
+    /// Returns whether it left out any site.
+    fn lead(&self, script: &Script, chosen: &BTreeSet<SiteId>) -> Result<bool> {
         let changes = self.plan.versions.changes.iter().enumerate();
         let probed = changes.filter(|(_, it)| {
             it.side == Side::Old && it.takes_a_probe() && it.kind == Kind::Statement
         });
         let (landmarks, harness) = (self.sides[0].1.landmarks.clone(), self.plan.sources.harness);
-        let mut search =
-            Search::new(self.focus, harness, landmarks, probed.map(|(at, _)| at).collect());
-        let led = self.run(Side::Old, 0).and_then(|run| {
+        let probed = probed.map(|(at, _)| at).collect();
+        let mut search = Search::new(self.focus, harness, landmarks, probed, chosen.clone());
+        let led = self.run(Side::Old, 0, scout::visits_for(chosen)).and_then(|run| {
             run.each_site(|link, site| {
                 let id = site.id();
                 let flow = search.visit(link, site, &mut |lead| script.add(&id, Some(lead)));
@@ -222,43 +248,52 @@ impl<'a> Comparison<'a> {
             })
         });
         script.end();
-        led
+        led.map(|_| search.has_passed_over)
     }
 
-    fn follow(&self, script: &Script, tally: &mut Tally<'_>, stops_early: bool) -> Result<()> {
+    fn follow(
+        &self,
+        script: &Script,
+        chosen: &BTreeSet<SiteId>,
+        tally: &mut Tally<'_>,
+        stops_early: bool,
+    ) -> Result<()> {
         let gauge = self.plan.versions.suites.workbench.logbook.gauge("trials");
-        let followed = self.run(Side::New, 0)?.each_site(|link, site| {
-            let id = site.id();
-            let mut leads = std::iter::from_fn(|| script.next(&id)).peekable();
-            if leads.peek().is_some() {
-                let (mut visit, mut first) =
-                    (Visit::open(link, self.plan.sources.harness, self.focus, site)?, None);
-                for lead in leads {
-                    first.take().map(|first| visit.warm_up(&first)).transpose()?;
-                    match visit.trial(&lead.steps)? {
-                        Ok(trial) => {
-                            first = lead.steps.is_empty().then(|| trial.record.clone());
-                            tally.add(&id, lead, trial.record);
-                            gauge.iter().for_each(|gauge| gauge.show(tally.trials, None));
-                            if stops_early && tally.is_conclusive() {
+        let followed =
+            self.run(Side::New, 0, scout::visits_for(chosen))?.each_site(|link, site| {
+                let id = site.id();
+                let mut leads = std::iter::from_fn(|| script.next(&id)).peekable();
+                if leads.peek().is_some() {
+                    let (mut visit, mut first) =
+                        (Visit::open(link, self.plan.sources.harness, self.focus, site)?, None);
+                    for lead in leads {
+                        first.take().map(|first| visit.warm_up(&first)).transpose()?;
+                        match visit.trial(&lead.steps)? {
+                            Ok(trial) => {
+                                first = lead.steps.is_empty().then(|| trial.record.clone());
+                                tally.add(&id, lead, trial.record);
+                                gauge.iter().for_each(|gauge| gauge.show(tally.trials, None));
+                                if stops_early && tally.is_conclusive() {
+                                    return Ok(Break(()));
+                                }
+                            }
+                            Err(Failure::Void) => {}
+                            Err(Failure::Unanswered(why)) => {
+                                let gap = Gap::Unfinished(format!(
+                                    "on {} {why}",
+                                    lead.record.recipe.subject
+                                ));
+                                tally.note(tally.changes_of(&lead.areas), &gap);
                                 return Ok(Break(()));
                             }
                         }
-                        Err(Failure::Void) => {}
-                        Err(Failure::Unanswered(why)) => {
-                            let gap =
-                                Gap::Unfinished(format!("on {} {why}", lead.record.recipe.subject));
-                            tally.note(tally.changes_of(&lead.areas), &gap);
-                            return Ok(Break(()));
-                        }
                     }
+                    visit.close()?;
                 }
-                visit.close()?;
-            }
-            Ok(if script.is_done() { Break(()) } else { Continue(()) })
-        });
+                Ok(if script.is_done() { Break(()) } else { Continue(()) })
+            });
         script.end();
-        followed
+        followed.map(drop)
     }
 
     /// Makes each group's trial again in a fresh run. Gives the records by the groups' places.
@@ -286,7 +321,8 @@ impl<'a> Comparison<'a> {
         if groups.is_empty() {
             return Ok(records);
         }
-        self.run(side, 1)?.each_site(|link, site| {
+        let visits = scout::visits_for(groups.iter().map(|(_, group)| &group.site));
+        self.run(side, 1, visits)?.each_site(|link, site| {
             let id = site.id();
             let own = Vec::from_iter(groups.iter().filter(|(_, group)| group.site == id));
             if !own.is_empty() {

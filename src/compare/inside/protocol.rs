@@ -33,7 +33,7 @@ pub const COMMANDS: &str = "/run/invigil/commands";
 pub const REPLIES: &str = "/run/invigil/replies";
 
 /// What a kit is told before the tests start.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Serialize)]
 pub struct Setting {
     /// Seconds since 1970.
     pub clock: f64,
@@ -42,6 +42,8 @@ pub struct Setting {
     pub seconds: u64,
     /// Only so many of a test's requests are sites, and so many of its calls of one function.
     pub most_visits: usize,
+    /// The tests in which more calls are, each with their number.
+    pub more_visits: BTreeMap<String, usize>,
     pub largest_body: usize,
 }
 

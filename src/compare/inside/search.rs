@@ -14,7 +14,7 @@ use super::focus::Focus;
 use super::link::Link;
 use super::memory::Memory;
 use super::propose::{self, FAR};
-use super::protocol::Site;
+use super::protocol::{Site, SiteId};
 use super::variation::{Input, Step, Variation};
 use super::visit::{Attempt, Failure, Record, Standing, Trial, Visit};
 use crate::compare::harness::Harness;
@@ -67,6 +67,10 @@ pub struct Search<'a> {
     reached: BTreeSet<usize>,
     behaviours: HashSet<u64>,
     tried: HashSet<u64>,
+    /// If there are any, only these sites are wanted, however late they come.
+    chosen: BTreeSet<SiteId>,
+    /// Some site was left out, to keep to the budget.
+    pub has_passed_over: bool,
 }
 
 /// The variations that wait at one site, each with what makes it a repeat of another.
@@ -84,6 +88,7 @@ impl<'a> Search<'a> {
         harness: &'a dyn Harness,
         landmarks: BTreeMap<usize, usize>,
         probed: BTreeSet<usize>,
+        chosen: BTreeSet<SiteId>,
     ) -> Self {
         Self {
             focus,
@@ -99,7 +104,22 @@ impl<'a> Search<'a> {
             reached: BTreeSet::new(),
             behaviours: HashSet::new(),
             tried: HashSet::new(),
+            chosen,
+            has_passed_over: false,
         }
+    }
+
+    fn is_worth_a_visit(&self, site: &Site, route: &str) -> bool {
+        if !self.chosen.is_empty() {
+            return self.chosen.contains(&site.id());
+        }
+        let is_futile =
+            |tests: &BTreeSet<_>| tests.len() >= MOST_MISSES && !tests.contains(&site.test);
+        let is_still_looking = !self.probed.is_subset(&self.reached)
+            && self.misses.values().map(BTreeSet::len).sum::<usize>() < MOST_MISSES_IN_ALL;
+        let is_useful = is_still_looking && self.unanswered == 0 || self.routes.contains(route);
+        let is_one_too_many = site.request.is_none() && site.number >= MOST_CALLS_OF_A_TEST;
+        !is_one_too_many && (is_useful || !self.misses.get(route).is_some_and(is_futile))
     }
 
     /// Makes this site's trials, and hands on each that matters, for as long as `hand_on` wants more.
@@ -111,15 +131,11 @@ impl<'a> Search<'a> {
         hand_on: &mut dyn FnMut(Lead) -> bool,
     ) -> Result<ControlFlow<()>> {
         let route = site.route();
-        let is_futile =
-            |tests: &BTreeSet<_>| tests.len() >= MOST_MISSES && !tests.contains(&site.test);
-        let is_still_looking = !self.probed.is_subset(&self.reached)
-            && self.misses.values().map(BTreeSet::len).sum::<usize>() < MOST_MISSES_IN_ALL;
-        let is_useful = is_still_looking && self.unanswered == 0 || self.routes.contains(&route);
-        let is_one_too_many = site.request.is_none() && site.number >= MOST_CALLS_OF_A_TEST;
-        if is_one_too_many || !is_useful && self.misses.get(&route).is_some_and(is_futile) {
+        if !self.is_worth_a_visit(&site, &route) {
+            self.has_passed_over = true;
             return Ok(ControlFlow::Continue(()));
         }
+        let is_the_last = self.chosen.remove(&site.id()) && self.chosen.is_empty();
         let mut visit = Visit::open(link, self.harness, self.focus, site)?;
         for steps in visit.before_its_own() {
             if let Some(trial) = self.trial(|| visit.trial(&steps), true)? {
@@ -148,7 +164,8 @@ impl<'a> Search<'a> {
         }
         visit.close()?;
         let is_spent = self.sites_left == 0 || self.unanswered >= MOST_UNANSWERED;
-        Ok(if is_spent { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        self.has_passed_over |= is_spent;
+        Ok(if is_spent || is_the_last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     }
 
     fn vary(

@@ -27,6 +27,8 @@ pub struct Tally<'a> {
     /// The same for calls, of which only those that write rows are counted.
     pub calls: BTreeMap<usize, usize>,
     pub has_requests: bool,
+    /// The changes that ran in any trial.
+    pub tried: BTreeSet<usize>,
     pub disputed: BTreeSet<usize>,
     /// The changes behind a difference that a second round did not, or could not, show again.
     pub unconfirmed: BTreeSet<usize>,
@@ -70,6 +72,7 @@ impl<'a> Tally<'a> {
             calls,
             disputed,
             has_requests: false,
+            tried: BTreeSet::new(),
             unconfirmed: BTreeSet::new(),
             alarming: BTreeSet::new(),
             blind: BTreeSet::new(),
@@ -110,6 +113,7 @@ impl<'a> Tally<'a> {
     pub fn add(&mut self, site: &SiteId, Lead { steps, record, areas }: Lead, new: Record) {
         let records = [record, new];
         self.trials += 1;
+        self.tried.extend(self.ran(&records));
         self.has_requests |= records[0].recipe.request.is_some();
         self.visited.extend(self.changes_of(&areas));
         if let Recipe { request: None, client, .. } = &records[0].recipe

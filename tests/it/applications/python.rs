@@ -286,6 +286,16 @@ fn a_private_method_that_is_called_from_a_table_is_compared_by_another_packages_
 }
 
 #[test]
+fn a_change_that_only_a_late_call_runs_is_compared_at_that_call() {
+    let source = "def label(stream):\n    text = stream.read()\n    if hash(int(text)) * 7 == 2191:\n        \
+        return text.rjust(5)\n    return text\n";
+    let test = "import io\n        for number in range(400):\n            \
+        self.assertTrue(label(io.StringIO(str(number))))";
+    let run = judge(&library(source, test), &[("lib.py", "rjust", "ljust")]);
+    shows(&run, r#"was "  313", now "313  ""#);
+}
+
+#[test]
 fn a_time_that_the_code_measures_is_no_difference() {
     let source = "import time\n\n\ndef total(lock, count):\n    began = time.perf_counter()\n    \
         with lock:\n        found = sum(range(count))\n    return found, time.perf_counter() - began > 0.01\n";

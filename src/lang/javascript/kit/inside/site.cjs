@@ -141,7 +141,10 @@ function* converse(site, number) {
 }
 
 /** Whether a request or a call with this name would be a site. */
-const isWanted = (name) => Boolean(test) && !current && (counts.get(name) ?? 0) < job.most_visits;
+function isWanted(name) {
+  const count = counts.get(name) ?? 0;
+  return Boolean(test) && !current && (count < job.most_visits || count < job.more_visits[test]);
+}
 
 /**
  * Holds the test at the site. Gives a promise if the trials are not over on returning. Nothing else

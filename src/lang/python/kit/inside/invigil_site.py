@@ -175,7 +175,7 @@ def visiting(name: str, make: Any) -> Iterator[None]:
         return
     try:
         number = _visits[f"{test} {name}"] = _visits.get(f"{test} {name}", -1) + 1
-        if number < JOB["most_visits"]:
+        if number < max(JOB["most_visits"], JOB["more_visits"].get(test, 0)):
             # Nothing that goes wrong here is the test's concern.
             with contextlib.suppress(Exception):
                 _converse(make(), test, number)
