@@ -1,8 +1,11 @@
 //! What a gettext catalogue gives a program: the translations that `msgfmt` would compile from it.
 
+use std::collections::{BTreeSet, HashSet};
+
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Confined;
+use super::{Confined, Content, Question};
 
 /// Of the header, a program reads only how to choose a plural and how to decode the text.
 const OPERATIVE_HEADERS: [&str; 2] = ["plural-forms:", "content-type:"];
@@ -16,12 +19,18 @@ struct Entry {
     /// Each keyword, such as `msgid` or `msgstr[1]`, with its text.
     fields: Vec<(String, String)>,
     is_fuzzy: bool,
+    /// A comment says where in the source it was found.
+    has_a_reference: bool,
 }
 
 impl Entry {
     fn texts(&self, is_translation: bool) -> Vec<&str> {
         let own = self.fields.iter().filter(|it| it.0.starts_with("msgstr") == is_translation);
         own.map(|(_, text)| text.as_str()).collect()
+    }
+
+    fn message(&self) -> String {
+        self.texts(false).join(" | ")
     }
 
     /// Whether its keywords are gettext's, in their order.
@@ -41,9 +50,9 @@ impl Entry {
 /// Each message with its translation. Empty, fuzzy and obsolete entries give none. `None` if a line
 /// cannot be read or a message comes twice, since a compiler might then refuse the file.
 pub fn translations(confined: Confined, text: &str) -> Option<Value> {
-    let (mut all, mut messages) = (Map::new(), std::collections::HashSet::new());
+    let (mut all, mut messages) = (Map::new(), HashSet::new());
     for entry in entries(confined, text)? {
-        let (message, forms) = (entry.texts(false).join(" | "), entry.texts(true));
+        let (message, forms) = (entry.message(), entry.texts(true));
         if !entry.is_whole() || !messages.insert(message.clone()) {
             return None;
         }
@@ -63,14 +72,39 @@ pub fn translations(confined: Confined, text: &str) -> Option<Value> {
     Some(all.into())
 }
 
+/// Asks for the messages whose translations differ between two versions, each with whether it has
+/// a reference.
+#[derive(Serialize, Deserialize)]
+pub struct ChangedMessages(pub [Content; 2]);
+
+impl Question for ChangedMessages {
+    type Answer = Option<Vec<(String, bool)>>;
+
+    fn answer(self, confined: Confined) -> Self::Answer {
+        let texts = [str::from_utf8(&self.0[0]).ok()?, str::from_utf8(&self.0[1]).ok()?];
+        let [old, new] = [translations(confined, texts[0])?, translations(confined, texts[1])?];
+        let all = texts.into_iter().filter_map(|text| entries(confined, text)).flatten();
+        let found =
+            HashSet::<_>::from_iter(all.filter(|it| it.has_a_reference).map(|it| it.message()));
+        let messages = BTreeSet::from_iter(old.as_object()?.keys().chain(new.as_object()?.keys()));
+        let changed = messages.into_iter().filter(|it| old.get(it) != new.get(it));
+        Some(changed.map(|message| (message.clone(), found.contains(message))).collect())
+    }
+}
+
 fn entries(confined: Confined, text: &str) -> Option<Vec<Entry>> {
-    let (mut all, mut is_fuzzy) = (Vec::<Entry>::new(), false);
-    for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+    let (mut all, mut next) = (Vec::<Entry>::new(), Entry::default());
+    for line in
+        text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.is_empty())
+    {
         if let Some(comment) = line.strip_prefix('#') {
             let mut flags = comment.strip_prefix(',').into_iter().flat_map(|it| it.split(','));
-            // The flags before an obsolete entry are its own.
-            is_fuzzy =
-                (is_fuzzy || flags.any(|it| it.trim() == "fuzzy")) && !comment.starts_with('~');
+            next.is_fuzzy |= flags.any(|it| it.trim() == "fuzzy");
+            next.has_a_reference |= comment.starts_with(':');
+            // The comments before an obsolete entry are its own.
+            if comment.starts_with('~') {
+                next = Entry::default();
+            }
             continue;
         }
         let (keyword, string) = line.split_at(line.find('"')?);
@@ -81,7 +115,7 @@ fn entries(confined: Confined, text: &str) -> Option<Vec<Entry>> {
             keyword => {
                 let is_over = |entry: &Entry| !entry.texts(true).is_empty();
                 if !keyword.starts_with("msgstr") && all.last().is_none_or(is_over) {
-                    all.push(Entry { fields: Vec::new(), is_fuzzy: std::mem::take(&mut is_fuzzy) });
+                    all.push(std::mem::take(&mut next));
                 }
                 all.last_mut()?.fields.push((keyword.into(), string));
             }

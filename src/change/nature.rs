@@ -146,8 +146,7 @@ impl DataChange {
     fn nature(&self, confined: Confined) -> Option<Nature> {
         let texts = [str::from_utf8(&self.old).ok()?, str::from_utf8(&self.new).ok()?];
         if is_catalogue(&self.path) {
-            let [old, new] =
-                texts.map(|text| translations(confined, text.trim_start_matches('\u{feff}')));
+            let [old, new] = texts.map(|text| translations(confined, text));
             return (old? == new?).then_some(Nature::Cosmetic);
         }
         let is_json = self.path.ends_with(".json");

@@ -192,8 +192,10 @@ pub fn add_data(
     let own = BTreeSet::from_iter((0..changes.len()).filter(|&at| changes[at].path == data.path));
     let mut source = plans.iter().flat_map(|plan| plan.sources.source());
     // gettext finds a catalogue by its folder and its language.
-    let is_read = is_catalogue(&data.path.to_string_lossy())
-        || source.any(|(_, text)| names_file(text, &data.path));
+    let is_read = match is_catalogue(&data.path.to_string_lossy()) {
+        true => own.iter().any(|&at| changes[at].is_open()),
+        false => source.any(|(_, text)| names_file(text, &data.path)),
+    };
     if data.is_new || !own.is_disjoint(&compared.disputed) || !is_read {
         return;
     }

@@ -9,7 +9,9 @@ use super::delta::{DeltaOf, MOST_TOKENS};
 use super::pairs::File;
 use super::references::{Repository, stem};
 use super::tokens::first_line;
+use super::translations::Translations;
 use super::{Basis, Change, Edit, Kind, Side, list};
+use crate::change::catalogue::is_catalogue;
 use crate::change::confined::{Limit, try_to_ask};
 use crate::change::modules::{folder_of, inside, modules_of};
 use crate::change::{Content, FileReading, Nature, language};
@@ -42,6 +44,7 @@ pub fn read(files: &[SourceFile<'_>], repository: &Repository<'_>) -> Result<Vec
     let (mut code, mut others, mut room) = (Vec::new(), Vec::new(), MOST_TOKENS);
     let mut written = 0;
     let product = std::cell::LazyCell::new(|| (repository.product)());
+    let translations = Translations::new(repository);
     for file in files {
         let name = file.path.to_string_lossy().into_owned();
         others.extend(file.mode());
@@ -61,6 +64,9 @@ pub fn read(files: &[SourceFile<'_>], repository: &Repository<'_>) -> Result<Vec
                     Basis::Unused,
                     "an example or a benchmark, which the product does not use",
                 ));
+            }
+            _ if is_catalogue(&name) && translations.are_unused(&file.versions) => {
+                others.push(settled(Basis::Unused, "translations of messages that are gone"));
             }
             _ if !has_structure(&name) => {
                 others.extend(file.unstructured(&name, repository, &product))

@@ -4,16 +4,16 @@ use std::collections::{BTreeSet, HashSet};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::Edit;
 use super::model::{Definition, Edge, Part};
 use super::structure::PartKind;
 use super::tokens::{Operand, Token, TokenKind};
+use super::{Edit, locals};
 
 /// In a larger hunk, no statement is paired with its old form.
 const MOST_PAIRED: usize = 100;
 
 /// Parts that were changed together, by their indexes in each version.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Hunk {
     pub parts: [Vec<usize>; 2],
     pub edit: Edit,
@@ -53,7 +53,7 @@ pub fn hunks(versions: [&Definition; 2]) -> Vec<Hunk> {
             (hunk.edit, hunk.drops_an_input) = (Edit::Tweak, true);
         }
     }
-    all
+    locals::join(versions, all)
 }
 
 fn variables(part: &Part) -> impl Iterator<Item = &str> {
@@ -134,7 +134,7 @@ fn is_within_but_one(some: &[&Token], whole: &[&Token]) -> bool {
 }
 
 impl Hunk {
-    fn new(parts: [Vec<usize>; 2], edit: Edit) -> Self {
+    pub fn new(parts: [Vec<usize>; 2], edit: Edit) -> Self {
         Self { parts, edit, drops_an_input: false }
     }
 

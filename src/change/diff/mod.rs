@@ -10,6 +10,7 @@ mod files;
 pub mod fixtures;
 mod hunks;
 mod list;
+mod locals;
 mod model;
 mod pairs;
 mod references;
@@ -18,6 +19,7 @@ mod subtle;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod translations;
 mod undo;
 
 use std::collections::BTreeSet;

@@ -10,7 +10,7 @@ use crate::change::modules::{Import, LostExport, Meaning, Version, folder_of, mo
 use crate::change::{Content, language};
 
 const MOST_FILES: usize = 100_000;
-const LARGEST_FILE: usize = 1 << 20;
+pub const LARGEST_FILE: usize = 1 << 20;
 /// A name that is in more files than this is taken to be in use.
 const MOST_MENTIONS: usize = 40;
 const SHORTEST_FRAGMENT: usize = 3;

@@ -75,6 +75,7 @@ fn layout_comments_annotations_and_inline_tests_are_cosmetic() {
         ("a.py", "def f(): g()\ndef g(): f()\n", "def g(): f()\ndef f(): g()\n"),
         ("a.py", "import a\nfrom b import c, d\n", "from b import d\nfrom b import c\nimport a\n"),
         ("a.py", "__version__ = '1.0'\n", "__version__ = '1.1'\n"),
+        ("a.py", "from typing import Any\n", "TYPE_CHECKING = False\nif TYPE_CHECKING: import b\n"),
         (
             "a.js",
             "function f(a){if(a)return 'x'}",
@@ -118,6 +119,44 @@ fn a_hunk_is_a_tweak_where_the_old_code_is_a_close_mutant_of_the_new() {
         ),
     ] {
         assert_eq!(told(&in_file("a.py", &f(old), &f(new))), expected, "{new}");
+    }
+}
+
+#[test]
+fn hunks_that_only_pass_values_through_other_variables_are_one_rewrite() {
+    let f = |first: &str, last: &str| format!("def f(a, b):\n{first} h()\n return {last}\n");
+    let plain = f("", "g(a.total - b, 5)");
+    for (first, last, is_rewrite) in [
+        (" n = a.total - b\n", "g(n, 5)", true),
+        (" n = 5\n", "g(a.total - b, n)", true),
+        (" n = 6\n", "g(a.total - b, n)", false),
+        (" n = a.total\n", "g(n, 5)", false),
+        (" n = a.total + b\n", "g(n, 5)", false),
+        (" n = abs(a.total - b)\n", "g(n, 5)", false),
+    ] {
+        for [old, new] in [[&plain, &f(first, last)], [&f(first, last), &plain]] {
+            let changes = in_file("a.py", old, new);
+            let is_one = changes.iter().all(|it| it.hunk == changes[0].hunk);
+            assert_eq!(is_one, is_rewrite, "{new}\n{}", told(&changes));
+        }
+    }
+}
+
+#[test]
+fn a_translation_is_unused_if_its_message_was_extracted_and_the_source_lacks_it() {
+    let message = "msgid \"Delete %(count)s stored addresses\"\n";
+    let (entry, kept) = (format!("{message}msgstr \"Weg\"\n"), "{% trans 'Save' %}");
+    let wrapped = "{% blocktrans %}Delete {{ count }} stored\n  addresses{% endblocktrans %}";
+    for (reference, template, page, is_unused) in [
+        ("#: a.html:1\n", "", kept, true),
+        ("", message, kept, true),
+        ("", "", kept, false),
+        ("#: a.html:1\n", message, wrapped, false),
+    ] {
+        let old = format!("{reference}{entry}");
+        let files = |po| [("a.py", "f()"), ("a.html", page), ("a.pot", template), ("de.po", po)];
+        let changes = between(&files(&old), &files("# None is left.\n"));
+        assert_eq!(changes[0].basis == Basis::Unused, is_unused, "{reference}{template}{page}");
     }
 }
 

@@ -49,6 +49,10 @@ pub fn span(node: Node) -> Option<Range<usize>> {
         {
             Some(node.span())
         }
+        // A module may give the flag its value itself, to spare the import of `typing`.
+        "expression_statement" if is_top_level && node.text() == "TYPE_CHECKING = False" => {
+            Some(node.span())
+        }
         "if_statement" if is_top_level && node.field("alternative").is_none() => matches!(
             node.text_of("condition"),
             "TYPE_CHECKING" | "typing.TYPE_CHECKING" | "t.TYPE_CHECKING"
