@@ -12,7 +12,6 @@ use std::collections::{HashMap, HashSet};
 use super::item::{Item, Kind, sounds_like_a_check};
 use super::item_index::{grouped, place};
 use super::shape::{shape, shape_without};
-use super::splice::{self, Splice};
 use super::suspicion::{Expr, read};
 use super::tree::{Node, Tree};
 
@@ -310,9 +309,7 @@ fn callee<'t>(call: Node<'t>) -> Option<&'t str> {
 
 /// `old` without the marks that skip its tests on every machine, if it has any.
 pub fn without_skips(old: &Tree) -> Option<Tree> {
-    let marks: Vec<Splice> =
-        old.root().walk().filter_map(|node| old.language.shortcuts().lifted(node)).collect();
-    (!marks.is_empty()).then(|| {
-        Tree::parse(old.root().confined(), old.root().path(), &splice::apply(old.bytes(), marks))
-    })?
+    old.spliced(
+        old.root().walk().filter_map(|node| old.language.shortcuts().lifted(node)).collect(),
+    )
 }

@@ -1,8 +1,8 @@
 //! The messages of assertions. One words a failure, and has no say in whether there is one.
 
-use super::splice::{self, Splice};
+use super::splice::Splice;
 use super::suspicion::{Expr, read};
-use super::tree::{Node, Tree};
+use super::tree::Node;
 
 /// The nodes that hold the fixed text of a string.
 const WORDING: &[&str] =
@@ -11,18 +11,10 @@ const WORDING: &[&str] =
 const EFFECTS: &[&str] =
     &["=", "await", "yield", "return", "break", "continue", "delete", "new", "<-", "?"];
 
-/// `tree` without the messages of its assertions, if it has any. A message that runs code loses
-/// only its wording, since that code could skip the test or change what it checks.
-pub fn without_messages(tree: &Tree) -> Option<Tree> {
-    let messages = tree.root().walk().map(|node| tree.language.failure_message(node));
-    let removals: Vec<Splice> = messages.flat_map(|message| removals(&message)).collect();
-    (!removals.is_empty()).then(|| {
-        Tree::parse(
-            tree.root().confined(),
-            tree.root().path(),
-            &splice::apply(tree.bytes(), removals),
-        )
-    })?
+/// What takes the messages out of a file's assertions. A message that runs code loses only its
+/// wording, since that code could skip the test or change what it checks.
+pub fn messages(root: Node) -> Vec<Splice> {
+    root.walk().flat_map(|node| removals(&root.language().failure_message(node))).collect()
 }
 
 fn removals(message: &[Node]) -> Vec<Splice> {

@@ -27,6 +27,7 @@ mod nature;
 mod queries;
 mod reading;
 mod renames;
+mod results;
 pub mod shape;
 pub mod spans;
 pub mod splice;

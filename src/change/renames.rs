@@ -3,7 +3,7 @@
 //! A rename is a name that vanishes from a source file while a new one takes its place, or the one
 //! module that a folder loses while it gains another. In the tests it covers names, documentation,
 //! and the strings given to imports and mocks. If a file has any other edit, or a test's own name
-//! changes, all its edits go to review.
+//! changes, all its edits go to review. A file of tests may also rename its own variables.
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
@@ -56,7 +56,7 @@ pub fn find_renames(files: &[PatchFile], readings: &mut [FileReading]) -> Result
     };
     let mut renames = renamed_modules(source().map(|(file, _)| file));
     for (file, _) in source().filter(|(file, _)| file.old.is_some() && file.new.is_some()) {
-        renames.extend(try_to_ask(RenamesIn(file.clone()))?.ok().flatten().unwrap_or_default());
+        renames.extend(renames_in(file)?);
     }
     // A name that is still defined was not renamed, and a test's own checks are not the source's to rename.
     let defined: HashSet<&String> = source()
@@ -72,11 +72,21 @@ pub fn find_renames(files: &[PatchFile], readings: &mut [FileReading]) -> Result
     for (file, reading) in
         files.iter().zip(readings).filter(|(_, reading)| !reading.tests.edits.is_empty())
     {
-        if !renames.is_empty() && is_code(&file.path) {
-            reading.renamed = try_to_ask(Rename(file.clone(), renames.clone()))?.ok().flatten();
+        let mut renames = renames.clone();
+        if is_code(&file.path) && file.role == Some(Role::Tests) && reading.unread.is_none() {
+            renames.extend(renames_in(file)?);
+        }
+        // With one name for two, a test might compare a thing with itself.
+        let is_one_to_one = HashSet::<_>::from_iter(renames.values()).len() == renames.len();
+        if !renames.is_empty() && is_one_to_one && is_code(&file.path) {
+            reading.renamed = try_to_ask(Rename(file.clone(), renames))?.ok().flatten();
         }
     }
     Ok(())
+}
+
+fn renames_in(file: &PatchFile) -> Result<Renames> {
+    Ok(try_to_ask(RenamesIn(file.clone()))?.ok().flatten().unwrap_or_default())
 }
 
 /// A folder that loses one module and gains one.
@@ -100,6 +110,26 @@ fn trees(confined: Confined, file: &PatchFile) -> Option<[Tree; 2]> {
 
 fn is_name(node: &Node) -> bool {
     node.is_leaf() && node.kind().contains("identifier")
+}
+
+/// Whether this declares a variable that the file reads, and that has no other meaning there. A
+/// runner may know a parameter, a field or an unread variable by its name.
+fn is_own_variable(name: Node) -> bool {
+    let holder = name.ancestors().find(|it| it.kind() != "expression_list");
+    let declares = ["assignment", "variable_declarator", "var_spec", "short_var_declaration"];
+    let is_declared = holder.filter(|it| it.is(&declares)).is_some_and(|it| {
+        it.field("left").or(it.field("name")).is_some_and(|left| left.contains(name))
+            && it.ancestors().nth(2).is_none_or(|owner| owner.kind() != "class_definition")
+    });
+    let means_more = |word: &Node| {
+        word.kind() != "identifier"
+            || word.role() == "attribute"
+            || word.role() == "name" && !word.parent_is(&declares)
+            || word.ancestors().take(2).any(|it| it.kind().ends_with("parameters"))
+            || word.ancestors().take(3).any(|it| it.kind().starts_with("import"))
+    };
+    let all = || name.root().occurrences(name.text()).filter(is_name);
+    is_declared && all().nth(1).is_some() && !all().any(|word| means_more(&word))
 }
 
 /// The names that vanish from a file, where new ones stand in their places.
@@ -139,9 +169,13 @@ impl Question for RenamesIn {
                 && !name.parent_is(&["keyword_argument", "import_specifier", "scoped_identifier"])
                 || target.role() == "left"
         };
+        let is_renamed = |old: Node, new: Node| match self.0.role {
+            Some(Role::Tests) => is_own_variable(old),
+            _ => defines(old) && defines(new),
+        };
         let renamed = pairs
             .map(|(before, after)| (old[before], new[after]))
-            .filter(|&(old, new)| defines(old) && defines(new) && lacks(1, old) && lacks(0, new));
+            .filter(|&(old, new)| lacks(1, old) && lacks(0, new) && is_renamed(old, new));
         Some(renamed.map(|(old, new)| (old.text().to_owned(), new.text().to_owned())).collect())
     }
 }

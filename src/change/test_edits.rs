@@ -10,7 +10,8 @@ use super::building::Condition;
 use super::gaps::may_hide_a_statement;
 use super::item::{Item, Kind, is_test_support};
 use super::item_index::{Imports, Place, Unchanged, grouped, place, users, within};
-use super::messages::without_messages;
+use super::messages::messages;
+use super::results::unread_names;
 use super::shape::shape;
 use super::spans::Spans;
 use super::tables::without_new_rows;
@@ -84,7 +85,9 @@ pub fn compare(role: Role, before: &Tree, after: &Tree) -> TestChanges {
     if changes.edits.is_empty() {
         return changes;
     }
-    let [old, new] = [before, after].map(without_messages);
+    let [old, new] = [before, after].map(|tree| {
+        tree.spliced([messages, unread_names].iter().flat_map(|find| find(tree.root())).collect())
+    });
     if old.is_none() && new.is_none() {
         return changes;
     }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use super::confined::{Confined, Limit};
 use super::language::{self, Language};
+use super::splice::{self, Splice};
 use crate::sandbox::Size;
 
 /// A tree takes up to a hundred times the memory of its file.
@@ -77,6 +78,12 @@ impl Tree {
         };
         let (path, bytes, concordance) = (path.to_owned(), bytes.to_vec(), OnceLock::new());
         Some(Ok(Tree { language, confined, path, bytes, text, words, slots, concordance }))
+    }
+
+    /// `None` if there is nothing to change.
+    pub fn spliced(&self, splices: Vec<Splice>) -> Option<Tree> {
+        let root = (!splices.is_empty()).then(|| self.root())?;
+        Tree::parse(root.confined(), root.path(), &splice::apply(self.bytes(), splices))
     }
 
     pub fn bytes(&self) -> &[u8] {

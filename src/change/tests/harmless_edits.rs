@@ -1,4 +1,4 @@
-//! Edits to test code that need no review: a reworded message, and a changed benchmark.
+//! Edits to test code that need no review: a reworded message, an unread name, and a changed benchmark.
 
 use super::{Role, read};
 use crate::change::SignOfRunning;
@@ -14,6 +14,21 @@ fn check(path: &str, text: &str, messages: &[&str], expectations: &[&str]) {
     let alarms = messages.iter().filter(is_edit);
     let wrong = Vec::from_iter(alarms.chain(expectations.iter().filter(|code| !is_edit(code))));
     assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn a_name_that_nothing_reads_may_be_dropped() {
+    for (path, test, name, is_edit) in [
+        ("test_a.py", "def test_a():\n @f()\n @g()\n assert h()", "_ = ", false),
+        ("a.test.js", "test('a', () => { @f(); expect(h()).toBe(1); });", "const r = ", false),
+        ("test_a.py", "def test_a():\n r = 1\n @f()\n assert r == 1", "r = ", true),
+        ("test_a.py", "def test_a():\n @f()\n assert h()", "r.x = ", true),
+        ("test_a.py", "@skip()\ndef test_a(): assert h()", "pytestmark = ", true),
+        ("a.rs", "#[test] fn a() { @lock(); assert!(h()); }", "let _guard = ", true),
+    ] {
+        let reading = read(path, Role::Tests, &test.replace('@', name), test.replace('@', ""));
+        assert_eq!(!reading.tests.edits.is_empty(), is_edit, "{test}");
+    }
 }
 
 #[test]

@@ -159,6 +159,29 @@ fn is_renamed(ending: &str, source: [&str; 2], tests: [&str; 2]) -> bool {
 }
 
 #[test]
+fn a_test_may_rename_a_variable_that_only_it_knows() {
+    let is_followed = |ending, test: &str, new: &str| is_renamed(ending, ["", ""], [test, new]);
+    for (ending, test, expected) in [
+        ("py", "def test_a():\n OLD = f()\n assert OLD == 1", true),
+        ("py", "OLD = [1]\ndef test_a(): assert f() == OLD", true),
+        ("js", "test('a', () => { const OLD = f(); expect(OLD).toBe(1); });", true),
+        ("go", "package a\nvar OLD = 1\nfunc TestA(t *testing.T) { check(f(), OLD) }", true),
+        ("go", "package a\nfunc TestA(t *testing.T) { OLD, e := f(); check(OLD, e) }", true),
+        ("py", "OLD = mark.skip\ndef test_a(): assert f()", false),
+        ("py", "def test_a(OLD):\n OLD = f(OLD)\n assert OLD", false),
+        ("py", "def test_a():\n OLD = f()\n assert OLD.OLD == 1", false),
+        ("py", "def test_a():\n OLD = 1\n assert f(OLD=OLD)", false),
+        ("py", "class T(TestCase):\n OLD = 1\n b = OLD\n def test_a(self): assert f()", false),
+        ("js", "test('a', () => { const OLD = 1; expect(f({ OLD })).toBe(1); });", false),
+    ] {
+        assert_eq!(is_followed(ending, test, &test.replace("OLD", "NEW")), expected, "{test}");
+    }
+    let test = "def test_a():\n want = 1\n got = f()\n assert got == want";
+    assert!(is_followed("py", test, &test.replace("want", "x").replace("got", "y")));
+    assert!(!is_followed("py", test, &test.replace("want", "x").replace("got", "x")));
+}
+
+#[test]
 fn a_rename_explains_an_edit_only_if_nothing_else_changed() {
     for (ending, source, test) in [
         (
