@@ -39,6 +39,8 @@ pub struct Agreement {
     pub requests: BTreeMap<usize, usize>,
     /// A call that wrote no row gives its change an entry, but is not counted.
     pub calls: BTreeMap<usize, usize>,
+    /// The old statements that the tests ran at all. Setting up a route or a middleware is no trial.
+    pub taken: BTreeSet<usize>,
 }
 
 impl Agreement {

@@ -129,4 +129,5 @@ pub fn add(compared: &mut Compared, mut tally: Tally<'_>) {
     compared.disputed.extend(tally.disputed.iter().chain(&tally.unconfirmed));
     compared.inside.requests.extend(tally.requests);
     compared.inside.calls.extend(tally.calls);
+    compared.inside.taken.extend(tally.taken);
 }

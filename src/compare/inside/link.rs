@@ -31,6 +31,9 @@ pub trait Link {
 
     /// The probes that the send with this name reached.
     fn hits(&mut self, name: &str) -> BTreeSet<usize>;
+
+    /// Those that anything had reached when [`Self::hits`] was last asked, the tests' set-up too.
+    fn all_hits(&self) -> &BTreeSet<usize>;
 }
 
 struct Pipes<'a> {
@@ -38,6 +41,7 @@ struct Pipes<'a> {
     replies: &'a Outlet,
     hits: &'a Hits,
     has_ended: &'a dyn Fn() -> bool,
+    all_hits: BTreeSet<usize>,
     unread: Vec<u8>,
     depth: usize,
 }
@@ -81,6 +85,7 @@ impl Run<'_> {
                 replies: &replies,
                 hits: &hits,
                 has_ended: &|| tests.is_finished(),
+                all_hits: BTreeSet::new(),
                 unread: Vec::new(),
                 depth: 0,
             };
@@ -148,6 +153,12 @@ impl Link for Pipes<'_> {
     }
 
     fn hits(&mut self, name: &str) -> BTreeSet<usize> {
-        self.hits.take().by(name)
+        let reached = self.hits.take();
+        self.all_hits.extend(reached.0.keys());
+        reached.by(name)
+    }
+
+    fn all_hits(&self) -> &BTreeSet<usize> {
+        &self.all_hits
     }
 }

@@ -218,7 +218,9 @@ impl<'a> Comparison<'a> {
                 || self.lead(&script, chosen),
                 || self.follow(&script, chosen, tally, stops_early),
             );
-            led.and_then(|has_passed_over| followed.map(|()| has_passed_over))
+            let search = led?;
+            tally.taken.extend(search.taken);
+            followed.map(|()| search.has_passed_over)
         };
         let has_passed_over = round(tally, &BTreeSet::new())?;
         let missed = self.tested.map(|tested| scout::missed(tally, tested)).unwrap_or_default();
@@ -230,8 +232,7 @@ impl<'a> Comparison<'a> {
         Ok(())
     }
 
-    /// Returns whether it left out any site.
-    fn lead(&self, script: &Script, chosen: &BTreeSet<SiteId>) -> Result<bool> {
+    fn lead(&self, script: &Script, chosen: &BTreeSet<SiteId>) -> Result<Search<'_>> {
         let changes = self.plan.versions.changes.iter().enumerate();
         let probed = changes.filter(|(_, it)| {
             it.side == Side::Old && it.takes_a_probe() && it.kind == Kind::Statement
@@ -248,7 +249,7 @@ impl<'a> Comparison<'a> {
             })
         });
         script.end();
-        led.map(|_| search.has_passed_over)
+        led.map(|_| search)
     }
 
     fn follow(

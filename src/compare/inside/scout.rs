@@ -54,11 +54,14 @@ impl Comparison<'_> {
     pub(super) fn scout(&self, missed: &Reached) -> Result<BTreeSet<SiteId>> {
         let visits = missed.0.values().flatten().map(|test| (test.clone(), MOST_VISITS));
         let run = self.run(Side::New, 0, visits.collect())?;
-        let wanted = missed.0.iter().flat_map(|(at, tests)| tests.iter().map(|it| (*at, it.clone())));
+        let wanted =
+            missed.0.iter().flat_map(|(at, tests)| tests.iter().map(|it| (*at, it.clone())));
         let (mut wanted, mut sites) = (BTreeSet::from_iter(wanted), BTreeSet::new());
         let mut credit = |site: Option<SiteId>, hits: &mut dyn FnMut(&str) -> BTreeSet<usize>| {
             let Some(site) = site else { return Continue(()) };
-            if hits(&site.0).into_iter().filter(|at| wanted.remove(&(*at, site.0.clone()))).count() > 0 {
+            if hits(&site.0).into_iter().filter(|at| wanted.remove(&(*at, site.0.clone()))).count()
+                > 0
+            {
                 sites.insert(site);
             }
             if wanted.is_empty() || sites.len() == MOST_SITES { Break(()) } else { Continue(()) }

@@ -71,6 +71,8 @@ pub struct Search<'a> {
     chosen: BTreeSet<SiteId>,
     /// Some site was left out, to keep to the budget.
     pub has_passed_over: bool,
+    /// The probes that the old code's tests reached, in a trial or not.
+    pub taken: BTreeSet<usize>,
 }
 
 /// The variations that wait at one site, each with what makes it a repeat of another.
@@ -106,6 +108,7 @@ impl<'a> Search<'a> {
             tried: HashSet::new(),
             chosen,
             has_passed_over: false,
+            taken: BTreeSet::new(),
         }
     }
 
@@ -163,6 +166,7 @@ impl<'a> Search<'a> {
             }
         }
         visit.close()?;
+        self.taken.extend(link.all_hits() & &self.probed);
         let is_spent = self.sites_left == 0 || self.unanswered >= MOST_UNANSWERED;
         self.has_passed_over |= is_spent;
         Ok(if is_spent || is_the_last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })

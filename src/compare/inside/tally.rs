@@ -29,6 +29,8 @@ pub struct Tally<'a> {
     pub has_requests: bool,
     /// The changes that ran in any trial.
     pub tried: BTreeSet<usize>,
+    /// As in [`crate::judge::behaviour::Agreement::taken`].
+    pub taken: BTreeSet<usize>,
     pub disputed: BTreeSet<usize>,
     /// The changes behind a difference that a second round did not, or could not, show again.
     pub unconfirmed: BTreeSet<usize>,
@@ -73,6 +75,7 @@ impl<'a> Tally<'a> {
             disputed,
             has_requests: false,
             tried: BTreeSet::new(),
+            taken: BTreeSet::new(),
             unconfirmed: BTreeSet::new(),
             alarming: BTreeSet::new(),
             blind: BTreeSet::new(),

@@ -107,20 +107,21 @@ impl Rules<'_> {
     /// Trials inside the tests are few beside the calls from outside, so more is asked of them: every
     /// old statement of the hunk ran too, and a small edit is one that they can be trusted to show.
     fn is_same_inside(&self, at: usize) -> bool {
-        let (change, Agreement { requests, calls }) = (&self.changes[at], &self.compared.inside);
+        let (change, Agreement { requests, calls, .. }) =
+            (&self.changes[at], &self.compared.inside);
         let mut hunk = self.hunks[&change.hunk].iter();
         let has_enough_calls = calls.contains_key(&at)
             && matches!(change.edit, Edit::Rewrite | Edit::NewDefinition)
             && hunk.any(|at| calls.get(at) >= Some(&FEWEST_CALLS));
         (requests.contains_key(&at) || has_enough_calls)
             && !change.is_subtle
-            && self.untaken_old_statement(change).is_none()
+            && self.uncompared_old_statements(change).next().is_none()
     }
 
-    /// One that the change's hunk replaces, and that no compared call or request ran.
-    fn untaken_old_statement(&self, change: &Change) -> Option<usize> {
-        let mut old = self.statements(&self.hunks[&change.hunk], Side::Old);
-        old.find(|&at| self.changes[at].takes_a_probe() && !self.compared.has_run(at))
+    /// Those that the change's hunk replaces, and that no compared call or request ran.
+    fn uncompared_old_statements(&self, change: &Change) -> impl Iterator<Item = usize> {
+        let old = self.statements(&self.hunks[&change.hunk], Side::Old);
+        old.filter(|&at| self.changes[at].takes_a_probe() && !self.compared.has_run(at))
     }
 
     /// Gives `same` or `proven` to the open changes of one hunk that have it.
@@ -347,8 +348,9 @@ impl Rules<'_> {
             return Grounds::None(Lack::Doubtful(why.clone()));
         }
         // The tests cannot pin a branch that they never took, and that the rewrite may have lost.
-        if let Some(old) = self.untaken_old_statement(change)
-            && self.compared.inside.requests.contains_key(&at)
+        let Agreement { requests, taken, .. } = &self.compared.inside;
+        if let Some(old) = self.uncompared_old_statements(change).find(|old| !taken.contains(old))
+            && requests.contains_key(&at)
         {
             return Grounds::None(Lack::Untaken(old));
         }

@@ -88,6 +88,7 @@ impl World {
             all.filter(|&at| lines.contains(&line(&changes[at]))).map(|at| (at, count)).collect()
         };
         let inside = Agreement {
+            taken: Default::default(),
             requests: counted(1, self.requested),
             calls: counted(self.called.0, self.called.1),
         };
