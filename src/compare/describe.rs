@@ -137,6 +137,10 @@ impl Describer<'_> {
     fn aspect(&self, entry: &Entry, call: &Call, aspect: Aspect, seen: &Observation) -> String {
         match aspect {
             Aspect::Outcome => self.outcome(&seen.outcome),
+            Aspect::Order => {
+                let keys = seen.keys_in_order().map(|keys| self.harness.write_value(&keys));
+                format!("in the order {}", keys.unwrap_or_default())
+            }
             Aspect::Output => format!("printing {:?}", seen.output),
             Aspect::Input(index) => {
                 let name = match index.checked_sub(call.receiver.iter().count()) {

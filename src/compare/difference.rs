@@ -10,6 +10,8 @@ const SINGLE_TOLERANCE: f64 = 1e-5;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aspect {
     Outcome,
+    /// That of the result's keys.
+    Order,
     /// The state afterwards of this one of the call's inputs.
     Input(usize),
     Output,
@@ -30,6 +32,15 @@ impl Observation {
     pub fn shows(&self, is_it: &impl Fn(&Value) -> bool) -> bool {
         matches!(&self.outcome, Outcome::Returned { value }
             if value.holds(is_it) || self.after.iter().any(|input| input.holds(is_it)))
+    }
+
+    /// The keys of the result, if their order counts.
+    pub fn keys_in_order(&self) -> Option<Value> {
+        let Outcome::Returned { value: Value::Map { kind, entries } } = &self.outcome else {
+            return None;
+        };
+        let keys = entries.iter().map(|(key, _)| key.clone());
+        (self.is_ordered || bare(kind) == "OrderedDict").then(|| Value::seq("", keys.collect()))
     }
 
     /// All that was seen of a call that returned, as one value.
@@ -65,6 +76,9 @@ pub fn difference(call: &Call, one: &Observation, other: &Observation) -> Option
     }
     if !same_outcome(&one.outcome, &other.outcome) {
         return Some(Aspect::Outcome);
+    }
+    if one.keys_in_order().zip(other.keys_in_order()).is_some_and(|(a, b)| !same(&a, &b)) {
+        return Some(Aspect::Order);
     }
     let mut states = call.inputs().into_iter().zip(one.after.iter().zip(&other.after));
     let changed = states.position(|((_, input), (one, other))| {
@@ -132,9 +146,21 @@ pub fn same(one: &Value, other: &Value) -> bool {
             same_call(a, b) && in_order(c, d, same_call)
         }
         (Named { name: a }, Named { name: b }) => bare(a) == bare(b),
+        _ if may_stand_for(one, other) || may_stand_for(other, one) => true,
         (Opaque { kind: k, text: a }, Opaque { kind: l, text: b }) => bare(k) == bare(l) && a == b,
         _ => one == other,
     }
+}
+
+/// Whether the kit had no room left for `cut`, which may have been this `whole`. A field that only one
+/// version has takes room, and so moves the place where the rest is cut off.
+fn may_stand_for(cut: &Value, whole: &Value) -> bool {
+    use Value::*;
+    let Opaque { kind, text } = cut else { return false };
+    let is_as_long = || whole.length().is_some_and(|length| *text == format!("{length} items"));
+    let is_a_scalar =
+        matches!(whole, Null { .. } | Bool { .. } | Int { .. } | Float { .. } | Text { .. });
+    kind == "large" && !is_a_scalar && (text.is_empty() || is_as_long())
 }
 
 fn is_close(a: f64, b: f64) -> bool {

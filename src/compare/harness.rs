@@ -67,9 +67,14 @@ pub trait Harness: Sync {
     /// A test that makes these calls in turn, and expects `seen` of the last.
     fn write_test(&self, calls: &[Call], seen: &Observation, job: &Job<'_>) -> String;
 
-    /// What its kit can see of writes to this constant or variable of a module.
-    fn access(&self, _variable: &Definition) -> Access {
-        Access::Readable
+    /// Whether its kit can read what a call wrote to a module's variable.
+    fn reads_variables(&self) -> bool {
+        true
+    }
+
+    /// Where its maps keep their order: the names by which code chooses that order.
+    fn sorting_names(&self) -> &'static [&'static str] {
+        &[]
     }
 
     /// `None` if its code is compared only outside the tests.
@@ -81,14 +86,6 @@ pub trait Harness: Sync {
     fn kit_folder(&self) -> String {
         format!("/run/invigil/behaviour-{}", self.name())
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Access {
-    Readable,
-    /// It can change, and cannot be read.
-    Hidden,
-    Immutable,
 }
 
 /// One version of the code, and what will be called in it.

@@ -30,10 +30,6 @@ pub struct Pair<'scope> {
     pub new: Session<'scope>,
     /// The old code again, in a sandbox of its own, with a stray file beside each changed one.
     pub witness: Option<Witness<'scope>>,
-    /// How many differences it has contradicted.
-    pub contradicted: usize,
-    /// How many differences lay only in results that the old code draws at random.
-    pub left_to_chance: usize,
     /// The probes that some call has reached on which the versions agreed.
     pub agreed: BTreeSet<usize>,
     /// Calls name things as the new version does. These had other names in the old.
@@ -68,6 +64,17 @@ pub struct Shown {
     /// The new code gives this answer only sometimes.
     pub is_erratic: bool,
 }
+
+/// Why a difference that was seen is not shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Doubt {
+    /// It does not repeat, or the old code does not agree with itself.
+    Unsteady,
+    /// It lies only in results that the old code draws at random.
+    Chance,
+}
+
+type Showing = Result<Result<Shown, Doubt>>;
 
 impl Tried {
     /// How they differ, whatever the old code did.
@@ -129,6 +136,7 @@ impl Pair<'_> {
         };
         witness.refresh()?;
         witness.variables.clone_from(&self.old.variables);
+        witness.sees_order = self.old.sees_order;
         swap(&mut self.old, &mut witness);
         let replies = self.ask_old(calls);
         swap(&mut self.old, &mut witness);
@@ -187,16 +195,16 @@ impl Pair<'_> {
         call: &Call,
         history: &[Call],
         is_proper: &dyn Fn(&Call) -> bool,
-    ) -> Result<Option<Shown>> {
+    ) -> Showing {
         let alone = std::slice::from_ref(call);
         let first = self.ask_afresh(alone)?.pop().filter(|tried| tried.difference().is_some());
         let Some(first) = first else {
             let calls = self.with_its_cause(call, history)?;
-            return calls.map_or(Ok(None), |calls| self.confirm(&calls));
+            return calls.map_or(Ok(Err(Doubt::Unsteady)), |calls| self.confirm(&calls));
         };
         let small = self.shrink(&first, is_proper)?;
         match self.confirm(std::slice::from_ref(&small))? {
-            None if small != *call => self.confirm(alone),
+            Err(_) if small != *call => self.confirm(alone),
             shown => Ok(shown),
         }
     }
@@ -240,46 +248,44 @@ impl Pair<'_> {
 
     /// The old code must say one thing before and after the new says another, in three processes, so
     /// that neither a clock nor chance can be the cause.
-    pub fn confirm(&mut self, calls: &[Call]) -> Result<Option<Shown>> {
+    fn confirm(&mut self, calls: &[Call]) -> Showing {
         let first = self.ask_afresh(calls)?;
         let hits = first.iter().flat_map(Tried::hits).collect();
         let Some(last) = first.last().filter(|last| last.difference().is_some()) else {
-            return Ok(None);
+            return Ok(Err(Doubt::Unsteady));
         };
         let again = self.ask_afresh(calls)?;
         let repeats = again.last().is_some_and(|again| {
             again.difference().is_some() && is_as_before(last, &again.old.seen)
         });
-        let is_confirmed = repeats && self.is_old_steady(calls, last, REPEATS)?;
-        Ok(shown(calls, last, hits, false).filter(|_| is_confirmed))
+        let doubt = if repeats { self.doubt(calls, last, REPEATS)? } else { Some(Doubt::Unsteady) };
+        Ok(doubt.map_or_else(|| shown(calls, last, hits, false), Err))
     }
 
     /// A difference that was seen once and does not repeat is the new code's, if the old is steady.
-    pub fn show_erratic(&mut self, tried: &Tried) -> Result<Option<Shown>> {
+    pub fn show_erratic(&mut self, tried: &Tried) -> Showing {
         let alone = std::slice::from_ref(&tried.call);
-        if !self.is_old_steady(alone, tried, REPEATS_BESIDE_ERRATIC_CODE)? {
-            return Ok(None);
+        if let Some(doubt) = self.doubt(alone, tried, REPEATS_BESIDE_ERRATIC_CODE)? {
+            return Ok(Err(doubt));
         }
         Ok(shown(alone, tried, self.hits_of(alone)?, true))
     }
 
-    /// Whether the old code always answers the last of `calls` as it did in `last`. The witness says
+    /// `None` if the old code always answers the last of `calls` as it did in `last`. The witness says
     /// otherwise where the answer comes from the sandbox: a file's inode, or a list of a folder.
-    fn is_old_steady(&mut self, calls: &[Call], last: &Tried, repeats: usize) -> Result<bool> {
+    fn doubt(&mut self, calls: &[Call], last: &Tried, repeats: usize) -> Result<Option<Doubt>> {
         self.old.refresh()?;
         let repeated = self.ask_old(&[calls, &vec![last.call.clone(); repeats]].concat())?;
         if !repeated[calls.len() - 1..].iter().all(|reply| is_as_before(last, &reply.seen)) {
-            return Ok(false);
+            return Ok(Some(Doubt::Unsteady));
         }
         if self.is_left_to_chance(last)? {
-            self.left_to_chance += 1;
-            return Ok(false);
+            return Ok(Some(Doubt::Chance));
         }
         let witnessed = self.ask_witness(calls)?;
         let is_contradicted =
             witnessed.is_some_and(|it| it.is_complete() && !is_as_before(last, &it));
-        self.contradicted += usize::from(is_contradicted);
-        Ok(!is_contradicted)
+        Ok(is_contradicted.then_some(Doubt::Unsteady))
     }
 
     /// Whether both versions return, and differ only in what the old one draws at random. That says
@@ -302,7 +308,13 @@ fn is_as_before(before: &Tried, old: &Observation) -> bool {
     old.is_complete() && !difference(&before.call, &before.old.seen, old).is_some_and(matters)
 }
 
-fn shown(calls: &[Call], last: &Tried, hits: BTreeSet<usize>, is_erratic: bool) -> Option<Shown> {
+fn shown(
+    calls: &[Call],
+    last: &Tried,
+    hits: BTreeSet<usize>,
+    is_erratic: bool,
+) -> Result<Shown, Doubt> {
     let (old, new) = (last.old.seen.clone(), last.new.seen.clone());
-    Some(Shown { calls: calls.into(), aspect: last.difference()?, old, new, hits, is_erratic })
+    let aspect = last.difference().ok_or(Doubt::Unsteady)?;
+    Ok(Shown { calls: calls.into(), aspect, old, new, hits, is_erratic })
 }

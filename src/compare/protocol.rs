@@ -88,6 +88,9 @@ pub struct Observation {
     /// The first 4,096 bytes that it printed to standard output, if the harness can tell.
     #[serde(default)]
     pub output: String,
+    /// Set by the gate: if the result is a map, the order of its keys counts.
+    #[serde(skip)]
+    pub is_ordered: bool,
 }
 
 /// An error's `kind` is its type, and never its message. It may list, as further words, the types

@@ -61,6 +61,8 @@ pub struct Session<'scope> {
     effects_before: Option<u64>,
     /// Reads of these show private fields too.
     pub variables: BTreeSet<String>,
+    /// As in [`Observation::is_ordered`].
+    pub sees_order: bool,
     /// Every probe that a call reached.
     pub hits: BTreeSet<usize>,
     pub failure: Option<Failure>,
@@ -167,6 +169,7 @@ impl<'scope> Session<'scope> {
             effects,
             effects_before: None,
             variables: BTreeSet::new(),
+            sees_order: false,
             hits: BTreeSet::new(),
             failure: None,
         };
@@ -362,6 +365,7 @@ impl<'scope> Session<'scope> {
                         || self.effects_before.is_none()
                         || self.effects.get() != self.effects_before;
                     let Answer { seen, work, novel: is_novel, .. } = *answer;
+                    let seen = Observation { is_ordered: self.sees_order, ..seen };
                     return Ok(Reply { seen, hits, is_novel, has_effects, work });
                 }
                 Some(Line::Ended(how)) => {
@@ -393,7 +397,8 @@ impl Drop for Session<'_> {
 
 impl Reply {
     fn of(outcome: Outcome) -> Self {
-        let seen = Observation { outcome, after: Vec::new(), output: String::new() };
+        let seen =
+            Observation { outcome, after: Vec::new(), output: String::new(), is_ordered: false };
         Self { seen, hits: BTreeSet::new(), is_novel: false, has_effects: false, work: 0 }
     }
 }

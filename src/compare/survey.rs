@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::value::{Call, Value, Width};
 use crate::change::Node;
+use crate::change::diff::PartKind;
 
 const MOST_LITERALS: usize = 2_000;
 
@@ -41,6 +42,8 @@ pub struct Definition {
     /// It runs without being named, as an operator or a trait's method does, so whatever mentions
     /// its owner is taken to use it.
     pub is_implicit: bool,
+    /// It is, or declares, a variable that can change and that no server can read.
+    pub hides_state: bool,
     pub lines: RangeInclusive<usize>,
     /// Without the receiver.
     pub parameters: Vec<Parameter>,
@@ -186,16 +189,9 @@ pub struct Code {
 const ROWS: &[&str] =
     &["array", "list", "tuple", "set", "object", "pair", "literal_element", "array_expression"];
 
-const FUNCTIONS: &[&str] = &[
-    "arrow_function",
-    "func_literal",
-    "function_declaration",
-    "function_definition",
-    "function_expression",
-    "lambda",
-    "method_declaration",
-    "method_definition",
-];
+fn is_a_function(node: Node<'_>) -> bool {
+    node.language().structure().is_some_and(|it| it.part(node) == Some(PartKind::Signature))
+}
 
 impl Code {
     /// Reads these nodes, apart from what `is_inert` says cannot change behaviour, such as a
@@ -221,8 +217,7 @@ impl Code {
             if node.is_leaf() && node.kind().contains("identifier") {
                 code.uses.insert(node.text().into());
             }
-            code.has_inner_function |=
-                node.is_named() && node.is(FUNCTIONS) && node.enclosing(FUNCTIONS).is_some();
+            code.has_inner_function |= is_a_function(node) && node.ancestors().any(is_a_function);
             if let Some(value) = literal(node) {
                 literal_end = node.span().end;
                 code.literals.extend((code.literals.len() < MOST_LITERALS).then_some(value));
@@ -258,6 +253,7 @@ impl Definition {
             owner: None,
             is_public: true,
             is_implicit: false,
+            hides_state: false,
             lines: node.line()..=last_line,
             parameters: Vec::new(),
             returns: Shape::Unknown,

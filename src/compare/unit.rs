@@ -211,8 +211,6 @@ fn start<'scope, 'env>(
         old,
         new,
         witness,
-        contradicted: 0,
-        left_to_chance: 0,
         agreed: BTreeSet::new(),
         moved: plan.moved(),
         expected: BTreeSet::new(),
@@ -310,11 +308,13 @@ impl<'a> Examiner<'a> {
             rng,
             progress: Default::default(),
         };
-        let contradicted = pair.contradicted;
+        // The order of a map is an accident, unless the old code takes care over it.
+        let mut used = reached().flat_map(|it| &it.old).flat_map(|it| &it.definition.code.uses);
+        let sorts = used.any(|name| plan.sources.harness.sorting_names().contains(&name.as_str()));
+        (pair.old.sees_order, pair.new.sees_order) = (sorts, sorts);
         search.run(pair, &of_tests, &[examples, invented].concat())?;
         let Search { varier, mut rng, progress, .. } = search;
-        let mut searched = progress.result;
-        searched.is_unsteady |= pair.contradicted > contradicted && searched.shown.is_empty();
+        let searched = progress.result;
 
         let describer = Describer { harness: plan.sources.harness, job };
         let mut fit = None;

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::definitions::{Cause, Changed, users};
-use super::harness::{Access, Entry, Job};
+use super::harness::{Entry, Job};
 use super::index::SourceIndex;
 use super::pair::{Pair, Shown, Tried};
 use super::plan::Unit;
@@ -39,7 +39,7 @@ pub fn readable(
     };
     let home = |entry: &Entry| sources.harness.unit(&entry.path, view);
     let is_wanted = |it: &Entry| {
-        sources.harness.access(&it.definition) == Access::Readable
+        sources.harness.reads_variables()
             && unit.new.0.iter().all(|entry| entry.id() != it.id())
             && home(it) == home(&unit.new.0[0])
             && is_relied_on(it)
@@ -51,9 +51,7 @@ pub fn readable(
 /// The variables that no server can read, each by its own name and by those of the functions that use it.
 pub fn hidden<'s>(sources: &'s SourceIndex<'_>) -> BTreeMap<&'s str, &'s str> {
     let all = || sources.definitions().map(|(_, definition)| definition);
-    let variables = all()
-        .filter(|it| it.role == Role::Constant && sources.harness.access(it) == Access::Hidden);
-    let variables = BTreeSet::from_iter(variables.map(|it| it.last_name()));
+    let variables = BTreeSet::from_iter(all().filter(|it| it.hides_state).map(|it| it.last_name()));
     let users = all().filter_map(|user| {
         Some((
             user.last_name(),

@@ -195,7 +195,9 @@ impl Fields {
                 (String::from_iter(each.keys().cloned()), each.into_iter().collect())
             }
             // Where a kit stops looking depends on all that it saw before.
-            Value::Opaque { kind, .. } if kind.is_empty() && value.is_unseen() => return,
+            Value::Opaque { kind, .. } if ["", "large"].contains(&&**kind) && value.is_unseen() => {
+                return;
+            }
             _ => (harness.write_value(&sorted(value)), Vec::new()),
         };
         self.put(aspect, &name, text);

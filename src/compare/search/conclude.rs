@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Candidate, Progress, Search, hides_something};
 use crate::compare::difference::difference;
-use crate::compare::pair::Pair;
+use crate::compare::pair::{Doubt, Pair};
 use crate::compare::protocol::Outcome;
 use crate::compare::value::Call;
 use crate::compare::variables::{self, Writes};
@@ -30,7 +30,7 @@ impl Search<'_> {
         let replayed = if calls.is_empty() { Vec::new() } else { pair.ask_afresh(&calls)? };
         let hits = Vec::from_iter(replayed.iter().map(|tried| BTreeSet::from_iter(tried.hits())));
         let (mut attempts, mut failures) = (BTreeMap::<_, usize>::new(), 0);
-        let left_to_chance = pair.left_to_chance;
+        let mut has_met_chance = false;
         // Shrinking may take the first away from some of its probes, so it gets a second turn.
         let turns = candidates.iter().zip(&hits);
         for (Candidate { tried, position }, hits) in turns.clone().chain(turns.take(1)) {
@@ -44,23 +44,28 @@ impl Search<'_> {
             let farthest = distance(&tried.call);
             // Shrinking might lead a second difference back to the first.
             let is_proper = |call: &Call| result.shown.is_empty() && distance(call) <= farthest;
-            let chance_before = pair.left_to_chance;
             match pair.show(&tried.call, &history[..*position], &is_proper)? {
-                Some(new) if result.shown.iter().any(|shown| new.hits.is_subset(&shown.hits)) => {
+                Ok(new) if result.shown.iter().any(|shown| new.hits.is_subset(&shown.hits)) => {
                     failures += 1
                 }
-                Some(new) => result.shown.push(new),
-                None => failures += usize::from(pair.left_to_chance == chance_before),
+                Ok(new) => result.shown.push(new),
+                Err(Doubt::Chance) => has_met_chance = true,
+                Err(Doubt::Unsteady) => failures += 1,
             }
             if result.shown.len() + failures >= MOST_SHOWN {
                 break;
             }
         }
         if let Some(first) = candidates.first().filter(|_| result.shown.is_empty()) {
-            result.shown.extend(pair.show_erratic(&first.tried)?);
-            result.is_unsteady |= result.shown.is_empty();
+            match pair.show_erratic(&first.tried)? {
+                Ok(shown) => result.shown.push(shown),
+                Err(doubt) => {
+                    result.is_unsteady = true;
+                    has_met_chance |= doubt == Doubt::Chance;
+                }
+            }
         }
-        result.is_left_to_chance = result.shown.is_empty() && pair.left_to_chance > left_to_chance;
+        result.is_left_to_chance = result.shown.is_empty() && has_met_chance;
         if !result.shown.is_empty() || result.is_left_to_chance {
             result.disputed = hits.into_iter().flatten().collect();
         } else if !written.is_empty() {

@@ -86,7 +86,7 @@ impl Progress {
     }
 
     fn agree(&mut self, tried: &Tried) {
-        let Observation { outcome, after, output } = &tried.old.seen;
+        let Observation { outcome, after, output, .. } = &tried.old.seen;
         let is_null = |value: &Value| matches!(value, Value::Null { .. });
         self.has_returned |= matches!(outcome, Outcome::Returned { .. });
         self.has_shown_something |= !matches!(outcome, Outcome::Returned { value } if is_null(value))

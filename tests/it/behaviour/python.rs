@@ -365,6 +365,23 @@ fn a_private_modules_function_is_compared_through_what_its_package_passes_on() {
 }
 
 #[test]
+fn a_large_result_does_not_differ_for_where_it_is_cut_off() {
+    let source = "class Cell:\n    def __init__(self, at):\n        self.at = [at]\n\n\n\
+        def grid():\n    return [Cell(at) for at in range(900)]\n";
+    let test = "import unittest, lib\n\n\nclass T(unittest.TestCase):\n    \
+        def test(self):\n        self.assertEqual(lib.grid()[5].at, [5])\n";
+    let project = Project::with(&[
+        (".gitignore", "__pycache__\n"),
+        ("lib.py", source),
+        ("test_lib.py", test),
+    ]);
+    project.write("lib.py", &source.replace("= [at]", "= [at]\n        self.size = 1"));
+    project.check(&[]).expect(0);
+    project.write("lib.py", &source.replace("900", "901"));
+    project.check(&[]).expect(3).because("behaviour-changed");
+}
+
+#[test]
 fn what_differs_only_from_one_sandbox_to_the_next_is_no_difference() {
     let source = "import os\n\n\ndef stamp(step: int):\n    return os.stat('/tmp')[1:3] * (step + 1)\n\n\n\
                   def own(most: int):\n    return sum(file.stat().st_size for file in os.scandir('src/shop')) + most + 1\n\n\n\

@@ -39,6 +39,7 @@ fn in_python() {
         "was Repo(_rows={\"a\": \"b\"}), now Repo(_rows={\"b\": \"a\"})",
         "was an error (Denied, status 403), now an error (Denied, status 200)",
         "was an error (Empty), now an error (Full)",
+        "was in the order [",
     ];
     let run = judge(
         Sample::of(&[(".gitignore", "__pycache__\n")]),

@@ -26,21 +26,35 @@ func Serve() {
 	go endSlowCalls(&underWay)
 	fmt.Fprintln(answers, "ready")
 
-	requests := json.NewDecoder(calls)
+	requests, variables := json.NewDecoder(calls), os.Environ()
 	for count := uint64(1); ; count++ {
 		var asked request
 		must(requests.Decode(&asked))
 		underWay.Store(count)
 		rand.Seed(1 + asked.Seed)
 		seesPrivate = asked.Private
-		line, err := json.Marshal(answer{asked.ID, observe(asked.Call, printed)})
+		seen := observe(asked.Call, printed)
+		line, err := json.Marshal(answer{asked.ID, putBack(variables), seen})
 		underWay.Store(0)
 		if err != nil || len(line) >= longestLine {
-			line, _ = json.Marshal(answer{asked.ID, observation{Outcome: "unfit", Why: "its result is too large"}})
+			line, _ = json.Marshal(answer{asked.ID, false, observation{Outcome: "unfit", Why: "its result is too large"}})
 		}
 		_, err = answers.Write(append(line, '\n'))
 		must(err)
 	}
+}
+
+// putBack restores the environment, so that the same write shows again. It says whether it had to.
+func putBack(variables []string) bool {
+	if reflect.DeepEqual(os.Environ(), variables) {
+		return false
+	}
+	os.Clearenv()
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		_ = os.Setenv(name, value)
+	}
+	return true
 }
 
 func must(err error) {

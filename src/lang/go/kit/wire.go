@@ -61,7 +61,8 @@ type observation struct {
 }
 
 type answer struct {
-	ID uint64 `json:"id"`
+	ID      uint64 `json:"id"`
+	Effects bool   `json:"effects,omitempty"`
 	observation
 }
 

@@ -105,6 +105,10 @@ impl Harness for JavaScript {
         })
     }
 
+    fn sorting_names(&self) -> &'static [&'static str] {
+        &["reverse", "sort", "toReversed", "toSorted"]
+    }
+
     fn write_value(&self, value: &Value) -> String {
         Writer(None).value(value)
     }

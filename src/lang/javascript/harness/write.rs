@@ -265,6 +265,9 @@ impl<'a> Writer<'a> {
                 };
                 lines.push(format!("const result = {result}"));
                 lines.extend(self.equal("result", value));
+                let is_a_map = matches!(value, Value::Map { kind, .. } if kind == "Map");
+                let keys = if is_a_map { "[...result.keys()]" } else { "Object.keys(result)" };
+                lines.extend(seen.keys_in_order().iter().flat_map(|it| self.equal(keys, it)));
             }
             Outcome::Refused { kind } if error_codes(kind).next().is_some() => {
                 let codes =

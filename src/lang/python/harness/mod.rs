@@ -50,6 +50,10 @@ impl Harness for Python {
         ["pytest", "unittest"].contains(&suite.runner)
     }
 
+    fn sorting_names(&self) -> &'static [&'static str] {
+        &["most_common", "reverse", "reversed", "sort", "sorted"]
+    }
+
     fn pace(&self) -> usize {
         1
     }

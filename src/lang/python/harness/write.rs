@@ -162,6 +162,7 @@ pub fn test(calls: &[Call], seen: &Observation, job: &Job<'_>) -> String {
         Outcome::Returned { value } => {
             lines.push(format!("result = {made}"));
             lines.extend(checks("result", value));
+            lines.extend(seen.keys_in_order().iter().flat_map(|keys| checks("list(result)", keys)));
             expected.push(value.clone());
         }
         Outcome::Refused { kind } | Outcome::Crashed { kind } => {
@@ -239,9 +240,10 @@ fn checks(subject: &str, seen: &Value) -> Vec<String> {
             value(seen)
         )],
         Value::Opaque { .. } => Vec::new(),
-        // The kit took the address out of it.
+        // The kit took the address out of it, and a lambda's name says where it was written.
         Value::Text { v } if v.contains(" at 0x") => {
-            vec![format!("assert re.sub(r\"0x[0-9a-f]+\", \"0x\", {subject}) == {}", value(seen))]
+            let plain = |text: &str| format!(r#"re.sub(r"(function \S+ )?at 0x\w*", "", {text})"#);
+            vec![format!("assert {} == {}", plain(subject), plain(&value(seen)))]
         }
         Value::Record { kind, .. } if bare(kind) == "Mock" => Vec::new(),
         Value::Record { fields, .. } => fields

@@ -159,6 +159,8 @@ class Observer:
 
     def __init__(self, may_disturb: bool, room: int = 2000) -> None:
         self.may_disturb, self.room = may_disturb, room
+        # Where a container is cut must not depend on what was seen before it.
+        self.widest = room
         self.open: list[int] = []
 
     def see(self, it: Any) -> Plain:
@@ -176,8 +178,10 @@ class Observer:
             return {"t": "float", "v": repr(it)}
         if cls is str:
             return self.text(it)
-        if self.room < 0 or len(self.open) > DEEPEST or id(it) in self.open:
+        if len(self.open) > DEEPEST or id(it) in self.open:
             return opaque("")
+        if self.room < 0:
+            return opaque("large")
         self.open.append(id(it))
         try:
             return self.compound(it, cls)
@@ -194,7 +198,7 @@ class Observer:
         return {"t": "text", "v": it}
 
     def each(self, items: Iterable[object]) -> list[Plain]:
-        return [self.see(item) for item in itertools.islice(items, max(self.room, 0) + 1)]
+        return [self.see(item) for item in itertools.islice(items, self.widest)]
 
     def fields(self, state: dict[str, object]) -> list[object]:
         return [[str(name), self.see(value)] for name, value in state.items()]
@@ -222,7 +226,7 @@ class Observer:
 
     def container(self, it: Any, kind: str) -> Plain:
         if isinstance(it, dict):
-            entries = itertools.islice(dict.items(it), max(self.room, 0) + 1)
+            entries = itertools.islice(dict.items(it), self.widest)
             return {
                 "t": "map",
                 "kind": kind,

@@ -32,9 +32,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Rust;
 use crate::change::{self, Node};
-use crate::compare::harness::{Access, Entry, Harness, Instrumentation, Job, Server};
+use crate::compare::harness::{Entry, Harness, Instrumentation, Job, Server};
 use crate::compare::protocol::Observation;
-use crate::compare::survey::{Definition, Survey};
+use crate::compare::survey::Survey;
 use crate::compare::value::{Call, Value};
 use crate::policy::Suite;
 use crate::workspace::View;
@@ -119,11 +119,8 @@ impl Harness for Rust {
         job.entries.iter().chain(job.helpers).filter(is_blamed).map(Entry::id).collect()
     }
 
-    fn access(&self, variable: &Definition) -> Access {
-        let can_change = |name: &String| {
-            ["Mutex", "RwLock"].contains(&name.as_str()) || name.starts_with("Atomic")
-        };
-        if variable.code.uses.iter().any(can_change) { Access::Hidden } else { Access::Immutable }
+    fn reads_variables(&self) -> bool {
+        false
     }
 
     fn write_value(&self, value: &Value) -> String {

@@ -30,6 +30,7 @@ pub fn survey(root: Node<'_>) -> Survey {
                 rest.push(item.node)
             }
             "macro_invocation" | "expression_statement" | "foreign_mod_item" => {
+                survey.definitions.extend(statics_in_a_macro(item.node));
                 rest.push(item.node)
             }
             _ if item.name.is_empty() => {}
@@ -65,6 +66,29 @@ fn code<'t>(nodes: impl IntoIterator<Item = Node<'t>>) -> Code {
     code
 }
 
+/// Whether this declares a `static` that can change, itself or in a macro such as `thread_local!`.
+fn is_state(node: Node<'_>) -> bool {
+    let can_change = |word: Node<'_>| {
+        word.is_leaf()
+            && (["Mutex", "RwLock", "Cell", "RefCell"].contains(&word.text())
+                || word.text().starts_with("Atomic"))
+    };
+    let is_static = node.is(&["static_item", "token_tree"]) && node.has_token("static");
+    is_static && (node.has_token("mutable_specifier") || node.walk().any(can_change))
+}
+
+fn statics_in_a_macro<'t>(call: Node<'t>) -> impl Iterator<Item = Definition> {
+    let words = call.walk().filter(|it| is_state(*it)).flat_map(Node::tokens);
+    let names = words.filter(|word| word.kind() == "static");
+    names.filter_map(|word| word.after().find(|it| it.text() != "ref")).map(move |name| {
+        Definition {
+            hides_state: true,
+            is_public: false,
+            ..Definition::new(name.text(), Role::Link, call, code([call]))
+        }
+    })
+}
+
 fn definition<'t>(file: &File<'t>, item: &Item<'t>) -> Definition {
     let node = item.node;
     // A trait's members are definitions of their own.
@@ -74,6 +98,8 @@ fn definition<'t>(file: &File<'t>, item: &Item<'t>) -> Definition {
     let mut definition = Definition::new(&item.name, Role::Link, node, code);
     definition.owner = item.owner().map(Into::into);
     definition.is_public = is_public(file, item);
+    definition.hides_state =
+        node.is(&["static_item", "function_item"]) && node.walk().any(is_state);
     definition.is_implicit =
         item.implemented().is_some_and(|name| !file.own_types.contains(bare_name(name)));
     match item.is_callable() {

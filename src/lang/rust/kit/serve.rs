@@ -76,9 +76,16 @@ fn serve(is_first: bool) -> io::Result<()> {
     } else {
         locked(&STATE).unanswered = fs::read(UNANSWERED)?;
     }
+    let variables: Vec<_> = env::vars_os().collect();
     loop {
         let request = next_request(&mut calls)?;
         let mut seen = observe(request.get("call"));
+        // They are put back, so that the same write shows again.
+        if !env::vars_os().eq(variables.iter().cloned()) {
+            seen += r#","effects":true"#;
+            env::vars_os().for_each(|(name, _)| env::remove_var(name));
+            variables.iter().for_each(|(name, value)| env::set_var(name, value));
+        }
         io::stdout().flush()?;
         let length = output.stream_position()?.min(4096) as usize;
         if length > 0 {

@@ -42,3 +42,8 @@ func Reserve(size int) (int, error) {
 	defer file.Close()
 	return size, file.Chmod(0o600)
 }
+
+func Export(name string) int {
+	os.Setenv("NAME", strings.TrimSpace(name))
+	return len(name)
+}

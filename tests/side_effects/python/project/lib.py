@@ -67,3 +67,7 @@ class Account:
     def __init__(self, owner):
         self.owner = owner
         self._limit = 100
+
+
+def ranked(scores: dict[str, int]) -> dict[str, int]:
+    return dict(sorted(scores.items()))

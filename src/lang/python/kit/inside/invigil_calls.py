@@ -26,7 +26,14 @@ MOST_SLOTS = 80
 # Modules such as `socketserver`, `tornado.web` and `aiohttp.web_protocol`.
 SERVER = re.compile(r"(^|[._])(socket)?server($|[._])|\.web($|[._])")
 Setter = Callable[[object], None]
-_brief = reprlib.Repr()
+
+
+class Brief(reprlib.Repr):
+    def repr_type(self, it: type, _level: int) -> str:
+        return it.__name__
+
+
+_brief = Brief()
 _brief.maxstring = _brief.maxother = 60
 
 
@@ -87,7 +94,9 @@ class Call(Site):
         args = [*map(brief, self.bound.args)]
         args += [f"{name}={brief(it)}" for name, it in self.bound.kwargs.items()]
         name = self.name.rpartition(":")[2]
-        if next(iter(self.bound.arguments), "") in ("self", "cls"):
+        if name.endswith(".__init__"):
+            name, args = name.rpartition(".")[0], args[1:]
+        elif next(iter(self.bound.arguments), "") in ("self", "cls"):
             name = f"{args.pop(0)}.{name.rpartition('.')[2]}"
         return f"{name}({', '.join(args)})"
 

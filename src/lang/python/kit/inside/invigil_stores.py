@@ -95,8 +95,10 @@ class Stores:
 
     def __init__(self, test: str) -> None:
         self.copies: dict[int, Any] = {}
-        # Each variable and field: its name, a way to read it, its value, and the containers in that.
-        self.places: list[tuple[str, Callable[[], object], object, list[Any]]] = []
+        # The containers in each value, by its id. Many modules may import one large table.
+        self.containers: dict[int, list[Any]] = {}
+        # Each variable and field: its name, a way to read it, and its value.
+        self.places: list[tuple[str, Callable[[], object], object]] = []
         self.unread = [*_objects_and_closures(test)]
         modules = [vars(it) for it in [*sys.modules.values()] if type(it) is types.ModuleType]
         for module in filter(lambda it: own_path(it.get("__file__")), modules):
@@ -126,7 +128,9 @@ class Stores:
     def add(self, name: str, read: Callable[[], object]) -> None:
         value = read()
         if not issubclass(type(value), CODE):
-            self.places.append((name, read, value, [*self.containers_in(value)]))
+            if id(value) not in self.containers:
+                self.containers[id(value)] = [*self.containers_in(value)]
+            self.places.append((name, read, value))
 
     def containers_in(self, value: object) -> Iterator[Any]:
         """Copies each. An object's fields are places of their own, so it is left for later."""
@@ -148,8 +152,13 @@ class Stores:
     def written(self) -> dict[str, Plain]:
         """What each place that has changed holds now. Several may have one name."""
         found: dict[str, list[Plain]] = {}
-        for name, read, value, containers in self.places:
-            if read() is value and all(_is_as_it_was(it, self.copies[id(it)]) for it in containers):
+        changed = {
+            key
+            for key, containers in self.containers.items()
+            if not all(_is_as_it_was(it, self.copies[id(it)]) for it in containers)
+        }
+        for name, read, value in self.places:
+            if read() is value and id(value) not in changed:
                 continue
             now = StoreViewer({}).see(read())
             if now != StoreViewer(self.copies).see(value) and now not in found.get(name, ()):
