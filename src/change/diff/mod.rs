@@ -14,6 +14,7 @@ mod locals;
 mod model;
 mod pairs;
 mod references;
+mod safeguards;
 mod structure;
 mod subtle;
 #[cfg(test)]
@@ -68,6 +69,8 @@ pub struct Change {
     pub is_subtle: bool,
     /// Its hunk is a tweak that only puts one value in the place of another. Prose is no value.
     pub swaps_a_value: bool,
+    /// Its hunk drops a lock or its like, which the patch puts nowhere else. This says which.
+    pub lost_safeguard: Option<String>,
     /// It only tells a person something.
     pub is_logging: bool,
     /// The patch removes the very same statement from another function.
@@ -165,6 +168,7 @@ impl Change {
             is_refusal: false,
             is_subtle: false,
             swaps_a_value: false,
+            lost_safeguard: None,
             is_logging: false,
             is_transplanted: false,
             remark: None,

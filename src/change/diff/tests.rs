@@ -161,6 +161,40 @@ fn a_translation_is_unused_if_its_message_was_extracted_and_the_source_lacks_it(
 }
 
 #[test]
+fn a_safeguard_is_lost_if_the_patch_puts_none_of_its_kind_in_its_place() {
+    for (path, old, new, is_lost) in [
+        ("a.py", "def f(a):\n with a._lock:\n  g()\n", "def f(a):\n g()\n", true),
+        ("a.py", "def f(a):\n a.select_for_update().get()\n", "def f(a):\n a.get()\n", true),
+        ("a.py", "def f(a):\n a.n = F('n') + 1\n", "def f(a):\n a.n += 1\n", true),
+        ("a.py", "def f(a):\n get(a, timeout=5)\n", "def f(a):\n get(a)\n", true),
+        (
+            "a.js",
+            "function f(a) { return timingSafeEqual(a, b); }",
+            "function f(a) { return a.equals(b); }",
+            true,
+        ),
+        (
+            "a.go",
+            "package a\nfunc f() {\n mu.RLock()\n n++\n}",
+            "package a\nfunc f() {\n n++\n}",
+            true,
+        ),
+        (
+            "a.go",
+            "package a\nfunc f() {\n mu.Lock()\n n++\n}",
+            "package a\nfunc f() {\n atomic.Add(&n)\n}",
+            false,
+        ),
+        ("a.py", "def f(a):\n g(a.block, clock)\n", "def f(a):\n g()\n", false),
+        ("a.js", "function f(a) { setTimeout(a); }", "function f(a) { later(a); }", false),
+    ] {
+        let changes = in_file(path, old, new);
+        let mut open = changes.iter().filter(|it| it.is_open());
+        assert_eq!(open.any(|it| it.lost_safeguard.is_some()), is_lost, "{old}");
+    }
+}
+
+#[test]
 fn what_a_framework_may_read_is_metadata() {
     check(&[
         ("a.py", "@guard\ndef f(): g()\n", "def f(): g()\n", "-1 Metadata Removal"),

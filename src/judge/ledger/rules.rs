@@ -102,6 +102,7 @@ impl Rules<'_> {
     fn is_same(&self, at: usize) -> bool {
         (self.compared.agreed.contains(&at) || self.is_same_inside(at))
             && !self.compared.disputed.contains(&at)
+            && self.changes[at].lost_safeguard.is_none()
     }
 
     /// Trials inside the tests are few beside the calls from outside, so more is asked of them: every
@@ -327,6 +328,9 @@ impl Rules<'_> {
         let change = &self.changes[at];
         if change.is_asset() {
             return Grounds::None(Lack::Asset);
+        }
+        if let Some(why) = &change.lost_safeguard {
+            return Grounds::None(Lack::Doubtful(why.clone()));
         }
         if change.side == Side::Old || !matches!(change.kind, Kind::Statement | Kind::Condition) {
             return Grounds::None(Lack::NotCompared);

@@ -1,6 +1,6 @@
 //! The ledger's rules, played against a made-up world that answers each run that they ask for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Grounds, Lack, Ledger, Run};
 use crate::change::diff::fixtures::in_file;
@@ -33,6 +33,8 @@ struct World {
     /// Inside the tests, requests that agree run these, and so many calls that agree run those.
     requested: Lines,
     called: (usize, Lines),
+    /// The old code's tests run these outside any trial.
+    set_up: Lines,
     /// The difference is a lost write, which the own request of this test shows too.
     concerns: Option<&'static str>,
     /// The comparison ran out of time.
@@ -88,7 +90,7 @@ impl World {
             all.filter(|&at| lines.contains(&line(&changes[at]))).map(|at| (at, count)).collect()
         };
         let inside = Agreement {
-            taken: Default::default(),
+            taken: BTreeMap::into_keys(counted(1, self.set_up)).collect(),
             requests: counted(1, self.requested),
             calls: counted(self.called.0, self.called.1),
         };
@@ -271,6 +273,16 @@ fn a_change_is_the_same_only_if_calls_through_it_agreed_and_none_differed() {
         (World { agreed: &[2], is_cut_short: true, ..tweak() }, "", "Limit"),
         (World { agreed: &[2], also_differing: &[2], ..tweak() }, "Coverage", "NotCompared"),
         (tweak(), "Coverage", "NeverRan"),
+        (
+            World { agreed: &[-2], ..patch("def f(a):\n a.save()\n g()\n", "def f(a):\n g()\n") },
+            "",
+            "same",
+        ),
+        (
+            World { agreed: &[-2], ..patch("def f(a):\n a.lock()\n g()\n", "def f(a):\n g()\n") },
+            "",
+            "Doubtful",
+        ),
         (World { tested: &[2], checked: &[2], ..tweak() }, "Coverage", "NotCompared"),
         (World { agreed: &[-2, -3], ..lost_guard() }, "", "same same"),
         (World { agreed: &[-2], ..lost_guard() }, "", "same NotCompared"),
@@ -308,6 +320,11 @@ fn trials_inside_the_tests_clear_a_change_only_where_they_can_be_trusted_to_show
         ),
         (World { requested: &[2, -2, -3, -4], ..branched }, "", "same"),
         (World { requested: &[2, -2, -4], ..branched }, "Coverage", "Untaken"),
+        (
+            World { requested: &[2, -2, -4], set_up: &[-3], ..branched },
+            "Coverage Pinning",
+            "pinned",
+        ),
         (branched, "Coverage Pinning", "pinned"),
     ]);
 }

@@ -8,6 +8,7 @@ use super::hunks::{Hunk, hunks};
 use super::model::{Definition, Part, Role};
 use super::pairs::{File, Pairs, Place, is_same_target};
 use super::references::{References, Repository, stem};
+use super::safeguards::Safeguards;
 use super::structure::{PartKind, Usage};
 use super::subtle::Words;
 use super::tokens::{TokenKind, is_logging};
@@ -31,6 +32,7 @@ struct List<'a> {
     /// For each side, the digests of the changed statements, each with its change.
     statements: [Vec<(u64, usize)>; 2],
     words: Words<'a>,
+    safeguards: Safeguards,
     /// Every name in the new versions of the changed definitions.
     new_names: HashSet<&'a str>,
 }
@@ -73,6 +75,7 @@ pub fn changes(files: &[File], repository: &Repository<'_>) -> Vec<Change> {
         heads,
         statements,
         words: Words::new(pairs),
+        safeguards: Safeguards::default(),
         new_names: new_parts.flat_map(Part::names).collect(),
     };
     pairs.pairs.iter().for_each(|&pair| list.pair(pair));
@@ -88,6 +91,7 @@ pub fn changes(files: &[File], repository: &Repository<'_>) -> Vec<Change> {
     list.whole_files();
     list.mark_transplants_and_lost_refusals();
     list.words.mark_subtle_edits(&mut list.changes);
+    list.safeguards.mark(&mut list.changes);
     list.changes
 }
 
@@ -143,6 +147,7 @@ impl<'a> List<'a> {
         self.file_of.push(place.file);
         self.note_uses(side, place, part, number);
         self.words.note(&self.changes[number], place.definition, part);
+        self.safeguards.note(&self.changes[number], part);
         self.statements[side].extend((kind == Kind::Statement).then(|| (part.digest(), number)));
         number
     }
