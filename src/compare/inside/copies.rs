@@ -9,9 +9,24 @@ pub const COPIES: usize = 3;
 
 /// The SQL that copies the first rows of the table at this place.
 pub fn statements(database: &Database, image: &Image, at: usize) -> Vec<String> {
-    let (table, rows) = (&database.tables[at], &image[at]);
+    copies(database, image, at, image[at].iter().take(COPIES).flat_map(|row| [row; COPIES]))
+}
+
+/// The same for its first and its last row, of which one is likely to be the test's own.
+pub fn crowd(database: &Database, image: &Image, at: usize, count: usize) -> Vec<String> {
+    let ends = image[at].first().into_iter().chain(image[at].iter().skip(1).next_back());
+    copies(database, image, at, ends.flat_map(|row| std::iter::repeat_n(row, count)))
+}
+
+fn copies<'r>(
+    database: &Database,
+    image: &Image,
+    at: usize,
+    rows: impl Iterator<Item = &'r Row>,
+) -> Vec<String> {
+    let table = &database.tables[at];
     let mut copier = Copier { database, image, statements: Vec::new() };
-    for (number, row) in rows.iter().take(COPIES).flat_map(|row| [row; COPIES]).enumerate() {
+    for (number, row) in rows.enumerate() {
         copier.insert(table, row, copy_of(database, table, row, number), number);
     }
     copier.statements
@@ -89,8 +104,9 @@ fn copy_of(database: &Database, table: &Table, row: &Row, number: usize) -> Row 
         value if !column.identifies() && !is_a_token(column, &value) => cell.clone(),
         Json::Number(_) => (900_000 + number).to_string(),
         Json::String(text) => {
-            let rest = String::from_iter(text.chars().skip(3));
-            database.literal(&format!("ff{number:x}{rest}").into())
+            let start = format!("ff{number:x}");
+            let rest = String::from_iter(text.chars().skip(start.len()));
+            database.literal(&(start + &rest).into())
         }
         _ => cell.clone(),
     });

@@ -15,7 +15,7 @@ use super::references;
 use crate::compare::index::mentions;
 
 /// A larger table is not read, so nothing may write to it.
-const MOST_ROWS: usize = 1_000;
+pub const MOST_ROWS: usize = 1_000;
 /// Foreign keys can make a statement wait for another, for this many rounds.
 const MOST_ROUNDS: usize = 6;
 const NULL: &str = "NULL";
@@ -94,6 +94,11 @@ pub fn is_write(statement: &str) -> bool {
     ["insert", "update", "delete", "replace", "truncate", "merge", "call", "create", "drop"]
         .iter()
         .any(|verb| mentions(&statement, verb))
+}
+
+pub fn locks_rows(query: &str) -> bool {
+    let query = query.to_ascii_lowercase();
+    ["for update", "for no key update", "advisory"].iter().any(|words| query.contains(words))
 }
 
 pub fn is_sorted(statement: &str) -> bool {

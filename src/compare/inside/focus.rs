@@ -246,6 +246,11 @@ impl Focus {
         all
     }
 
+    pub fn changed_numbers(&self) -> impl Iterator<Item = usize> {
+        let literals = self.lines.iter().filter(|it| it.is_changed).flat_map(|it| &it.literals);
+        literals.filter_map(|it| it.as_u64()?.try_into().ok())
+    }
+
     /// The quoted words, which may be the keys of a query or a body.
     pub fn quoted(&self) -> impl Iterator<Item = &str> {
         self.lines.iter().flat_map(|line| &line.literals).filter_map(Json::as_str).filter(|text| {

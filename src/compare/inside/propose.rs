@@ -8,11 +8,11 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::{Value as Json, json};
 
 use super::copies::COPIES;
-use super::database::{Column, Database, Row, Table};
+use super::database::{Column, Database, MOST_ROWS, Row, Table};
 use super::focus::{Focus, Nearness};
 use super::protocol::{Request, User};
 use super::request::{as_text, is_credential, leaves, set_at};
-use super::values::{Origin, others};
+use super::values::{Origin, is_a_status, others};
 use super::variation::{Cell, Choice, Input, Step, Variation};
 use super::visit::{Standing, Trial};
 use crate::change::diff::Side;
@@ -20,6 +20,9 @@ use crate::change::diff::Side;
 pub const FAR: u32 = 30;
 /// Each further value for one input ranks this much later.
 const NEXT_VALUE: u32 = 3;
+/// Few pages are larger than this, and a table is filled to no larger limit than the next.
+const USUAL_LIMIT: usize = 100;
+const LARGEST_CROWD: usize = 250;
 const MOST_OTHER_ROWS: usize = 3;
 const MOST_ADDED_KEYS: usize = 32;
 
@@ -250,6 +253,20 @@ impl<'a> Proposer<'a> {
         }
     }
 
+    /// Fills a table up to each of the changed code's limits, and past it.
+    fn crowds(&mut self, table: &Table, rows: &[Row]) {
+        let is_fit = self.trial.record.standing == Standing::Served
+            && (1..=MOST_ROWS - 2 * (LARGEST_CROWD + 2)).contains(&rows.len());
+        let limits =
+            self.focus.changed_numbers().filter(|it| (COPIES + 2..=LARGEST_CROWD).contains(it));
+        let limits = BTreeSet::from_iter(limits.filter(|it| !is_a_status(*it as f64)).take(2));
+        let counts = limits.iter().flat_map(|limit| [limit - 1, *limit]);
+        let beyond = limits.last().is_none_or(|limit| *limit < USUAL_LIMIT).then_some(USUAL_LIMIT);
+        for count in counts.chain(beyond).filter(|_| is_fit) {
+            self.add(9, vec![Step::Crowd(table.name.clone(), count)]);
+        }
+    }
+
     fn table(&mut self, table: &'a Table, rows: &'a [Row]) {
         let is_a_list = self.trial.record.standing == Standing::Served
             && self.trial.record.recipe.request.as_ref().is_some_and(|it| it.method == "GET");
@@ -259,6 +276,7 @@ impl<'a> Proposer<'a> {
             // A rule may turn on how many there are, as one that keeps the last administrator does.
             self.add(7, vec![Step::CopyRows(table.name.clone())]);
         }
+        self.crowds(table, rows);
         if table.columns.iter().any(|it| !it.parent.is_empty()) {
             self.add(6, vec![Step::AddNeighbours(table.name.clone())]);
         }

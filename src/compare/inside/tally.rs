@@ -146,6 +146,11 @@ impl<'a> Tally<'a> {
         if records[0].deferred != records[1].deferred {
             let gap = Gap::Doubtful("its handlers, effects or state are not as they were".into());
             self.bar(self.ran(&records), &gap);
+        } else if records[0].locks && !records[1].locks {
+            let gap = Gap::Doubtful(
+                "it no longer locks its rows, and no run here can show a race".into(),
+            );
+            self.bar(self.ran(&records), &gap);
         } else if records.iter().any(|record| record.memory == Memory::Spent) {
             let gap = Gap::Unreached("what it keeps in memory could not be put back".into());
             self.bar(self.ran(&records), &gap);

@@ -49,7 +49,7 @@ pub fn others(value: &Json, near: &[Json], origin: Origin) -> Vec<Json> {
 }
 
 /// A status code is no limit.
-fn is_a_status(number: f64) -> bool {
+pub fn is_a_status(number: f64) -> bool {
     [200.0, 201.0, 204.0, 302.0].contains(&number) || (400.5..430.0).contains(&number)
 }
 

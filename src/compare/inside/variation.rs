@@ -12,6 +12,8 @@ pub enum Step {
     Set(Input, Choice),
     /// Adds a few copies of the table's first rows, with ids of their own.
     CopyRows(String),
+    /// Copies its first and its last row so often, to pass a page's size or a quota.
+    Crowd(String, usize),
     /// Adds rows to the table that are like one of its own, but belong to another owner or tenant.
     AddNeighbours(String),
     DeleteRows(String),

@@ -51,6 +51,8 @@ pub struct Record {
     pub deferred: Option<u64>,
     /// How many of its queries ask for an order.
     pub sorts: usize,
+    /// One of them takes a lock.
+    pub locks: bool,
     pub memory: Memory,
     pub recipe: Recipe,
 }
@@ -258,6 +260,7 @@ impl<'a> Visit<'a> {
             is_blind,
             deferred: reply.call.as_ref().and_then(|call| call.deferred.as_ref()).map(hashed),
             sorts: reply.queries.iter().filter(|query| database::is_sorted(query)).count(),
+            locks: reply.queries.iter().any(|query| database::locks_rows(query)),
             memory: Memory::AsItWas,
             recipe,
         };
@@ -298,6 +301,14 @@ impl<'a> Visit<'a> {
                 let (at, _) = self.database.find(name)?;
                 let statements = copies::statements(&self.database, &draft.image, at);
                 return Some((format!("with more rows in {name}"), Action::Sql(statements)));
+            }
+            Step::Crowd(name, count) => {
+                let (at, _) = self.database.find(name)?;
+                let statements = copies::crowd(&self.database, &draft.image, at, *count);
+                return Some((
+                    format!("with {count} more rows in {name}"),
+                    Action::Sql(statements),
+                ));
             }
             Step::AddNeighbours(name) => {
                 let (at, _) = self.database.find(name)?;

@@ -114,6 +114,16 @@ fn a_rule_that_counts_rows_is_tried_with_more_of_them() {
 }
 
 #[test]
+fn a_list_is_tried_with_more_rows_than_a_page_holds() {
+    let project = application("django");
+    project.commit(&[(VIEWS, &project.read(VIEWS).replace(": own}", ": own[:25]}"))]);
+    let careless =
+        "context = dict(orders=list(own))\n    return render(request, \"orders.html\", context)";
+    let page = "return render(request, \"orders.html\", {\"orders\": own[:25]})";
+    shows(&judge(&project, &[(VIEWS, page, careless)]), "with 25 more rows in shop_order");
+}
+
+#[test]
 fn a_setting_that_was_varied_is_set_by_the_lines_to_paste() {
     let project = application("django");
     let guard = "if settings.FROZEN:\n        return HttpResponse(status=403)\n    order.delete()";
@@ -331,6 +341,11 @@ fn fastapi_on_postgresql_shows_a_lost_owner_a_lost_commit_and_a_leaked_field() {
     shows(&run, "was 1 row deleted in item, now no write to item");
     let run = judge(&project, &[(APP, ", response_model=Profile", "")]);
     shows(&run, "GET /me   was no ");
+    let unlocked = "session.get(Item, number)";
+    let locked = "session.get(Item, number, **dict.fromkeys([\"with_for_update\"], True))";
+    project.commit(&[(APP, &project.read(APP).replace(unlocked, locked))]);
+    let run = judge(&project, &[(APP, locked, "session.query(Item).filter_by(id=number).first()")]);
+    run.expect(3).says("it no longer locks its rows");
 }
 
 #[test]
