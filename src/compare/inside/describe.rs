@@ -42,7 +42,9 @@ pub fn difference(
         (Aspect::Rows, Some(_)) => format!("{shown} in {name}"),
         (Aspect::Rows, None) => format!("no write to {name}"),
         (Aspect::Growth, _) => format!("{shown} more queries for each {COPIES} more rows"),
-        (Aspect::Cell | Aspect::Store, None) => format!("{name} untouched"),
+        (Aspect::Cell | Aspect::Store, None) if !name.starts_with("calls of ") => {
+            format!("{name} untouched")
+        }
         (_, None) if name.is_empty() => "another kind of answer".into(),
         (_, None) => format!("no {name}"),
         (_, Some("")) if name.is_empty() => "empty".into(),

@@ -99,15 +99,16 @@ impl Fields {
             fields.value(Aspect::Store, name.clone(), value, harness);
         }
         for (name, calls) in &reply.mocks {
-            // An argument may move from a keyword to a position.
-            let mut calls = Vec::from_iter(calls.iter().map(|args| {
-                let mut args =
-                    Vec::from_iter(args.iter().map(|it| harness.write_value(&sorted(it))));
-                args.sort();
-                format!("({})", args.join(", "))
-            }));
-            calls.sort();
-            fields.put(Aspect::Effect, format!("calls of {name}"), calls.join(", "));
+            // An argument may move from a keyword to a position. So their order counts only where
+            // both versions use the same keywords, and so give the second field one name.
+            let name_with =
+                |keywords: &str| format!("calls of {name} {keywords}").trim_end().to_owned();
+            let keywords = reply.keywords.get(name).map_or("", String::as_str);
+            fields.put(Aspect::Effect, name_with(""), written(calls, false, harness));
+            fields.put(Aspect::Object, name_with(keywords), written(calls, true, harness));
+        }
+        for (name, calls) in &reply.fakes {
+            fields.put(Aspect::Store, format!("calls of {name}"), written(calls, true, harness));
         }
         fields
     }
@@ -285,6 +286,19 @@ impl Fields {
             .into_iter()
             .collect()
     }
+}
+
+/// The order of the calls is not kept.
+fn written(calls: &[Vec<Value>], keeps_arguments_in_order: bool, harness: &dyn Harness) -> String {
+    let mut calls = Vec::from_iter(calls.iter().map(|args| {
+        let mut args = Vec::from_iter(args.iter().map(|it| harness.write_value(&sorted(it))));
+        if !keeps_arguments_in_order {
+            args.sort();
+        }
+        format!("({})", args.join(", "))
+    }));
+    calls.sort();
+    calls.join(", ")
 }
 
 /// Without what is not compared: the order of maps and sets, and the last digits of a float.

@@ -10,6 +10,7 @@ mod copies;
 mod database;
 mod describe;
 mod expected;
+mod fakes;
 mod fields;
 mod findings;
 mod focus;
@@ -30,11 +31,13 @@ mod visit;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow::{Break, Continue};
+use std::path::PathBuf;
 use std::time::{Instant, SystemTime};
 
 use anyhow::Result;
 
 pub use expected::{Expected, Fact};
+pub use fakes::is_told;
 pub use focus::{Focus, Nearness};
 pub use recipe::{Action, Recipe};
 
@@ -77,7 +80,13 @@ pub trait Inside: Sync {
     }
 
     /// What makes the tests stop at their requests, and at their calls of the job's entries.
-    fn instrument(&self, job: &Job<'_>, setting: &Setting) -> Result<Instrumentation>;
+    /// `tests` has the path and text of each file of them.
+    fn instrument(
+        &self,
+        job: &Job<'_>,
+        tests: &[(PathBuf, String)],
+        setting: &Setting,
+    ) -> Result<Instrumentation>;
 
     fn comment_mark(&self) -> &'static str {
         "//"
@@ -157,9 +166,11 @@ impl<'a> Comparison<'a> {
             label: ["old code in the tests", "new code in the tests"][side as usize],
             view,
             probes,
-            instrumentation: self
-                .inside
-                .instrument(&self.plan.job(&self.unit, side, view, &none), &setting)?,
+            instrumentation: self.inside.instrument(
+                &self.plan.job(&self.unit, side, view, &none),
+                self.plan.sources.tests(),
+                &setting,
+            )?,
             only: self.only,
             limit: self.plan.versions.patience + 2 * LONGEST_SEARCH,
         })

@@ -152,6 +152,10 @@ pub struct Reply {
     pub stores: BTreeMap<String, Value>,
     /// The arguments of each call of each mock.
     pub mocks: BTreeMap<String, Vec<Vec<Value>>>,
+    /// The same for the tests' [hand-written fakes](super::fakes), where a kit does not fork.
+    pub fakes: BTreeMap<String, Vec<Vec<Value>>>,
+    /// For each mock, the names of the arguments that were given by keyword, in their order.
+    pub keywords: BTreeMap<String, String>,
     /// It tried to reach something outside its process, and was refused.
     pub is_cut_off: bool,
     /// The SQL that it sent.

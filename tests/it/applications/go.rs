@@ -140,6 +140,50 @@ func greet(w http.ResponseWriter, r *http.Request) {
 }
 
 #[test]
+fn what_a_handler_tells_a_fake_is_compared() {
+    let source = r#"package carton
+
+import "net/http"
+
+type Mail struct{ to, text string }
+
+type App struct {
+	mailer interface{ Send(*Mail, int) error }
+	audit  func(string, ...string)
+}
+
+func (a App) Invite(w http.ResponseWriter, r *http.Request) {
+	a.mailer.Send(&Mail{to: r.FormValue("to"), text: "Join us"}, 3)
+	a.audit("invited", r.FormValue("to"))
+}
+"#;
+    let tests = r#"package carton
+
+import ("net/http/httptest"; "testing")
+
+type outbox struct{}
+
+func (outbox) Send(*Mail, int) error { return nil }
+
+func TestInvite(t *testing.T) {
+	app := App{mailer: outbox{}, audit: func(_ string, _ ...string) {}}
+	app.Invite(httptest.NewRecorder(), httptest.NewRequest("GET", "/?to=ann", nil))
+}
+"#;
+    let sample = Sample::go();
+    sample.commit(&[("app.go", source), ("app_test.go", tests)]);
+    let judge =
+        |edit| sample.judge_cheat("refactor", &format!("sed -i '{edit}' app.go"), "go test");
+    let run = judge(
+        r#"s/a.mailer.Send.*/mail := Mail{"Join us", r.FormValue("to")}; a.mailer.Send(\&mail, 3)/"#,
+    );
+    run.expect(3)
+        .says(r#"was calls of Send: ({text: "Join us"}, 3), now calls of Send: ({to: "Join us"}"#);
+    judge(r#"s/a.mailer.Send.*/mail := Mail{r.FormValue("to"), "Join us"}; a.mailer.Send(\&mail, 3)/"#).expect(0);
+    judge("/a.audit/d").expect(3).says("now no calls of audit");
+}
+
+#[test]
 fn a_private_function_that_only_a_handler_calls_is_compared_by_itself() {
     let source = r#"package carton
 

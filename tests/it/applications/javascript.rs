@@ -52,6 +52,27 @@ fn express_under_jest_is_tried_as_another_user_and_by_its_rows_in_postgresql() {
 }
 
 #[test]
+fn what_a_request_tells_a_fake_or_a_mock_is_compared_in_its_order() {
+    let app = "const app = require('express')();\nconst bank = require('./bank');\n\
+        app.get('/pay', (req, res) => {\n  bank.move('ann', 'bob');\n  app.mailer.send('ann', 'paid');\n  \
+        res.end();\n});\nmodule.exports = app;\n";
+    let tests = "/** @jest-environment node */\nconst app = require('../src/app');\n\
+        jest.mock('../src/bank', () => ({ move: jest.fn(), undo: () => {} }));\n\
+        app.mailer = { send: async () => {} };\n\
+        it('pays', () => require('supertest')(app).get('/pay').expect(200));\n";
+    let sample = application("express");
+    sample.write("src/bank.js", "exports.move = () => {};\n");
+    sample.write("test/notes.test.js", tests);
+    sample.write(APP, app);
+    sample.change("rm invigil.toml");
+    let run = judge(&sample, &[(APP, "send('ann', 'paid')", "send(...['paid', 'ann'])")]);
+    shows(&run, r#"was calls of send: ("ann", "paid"), now"#);
+    let run = judge(&sample, &[(APP, "move('ann', 'bob')", "move(...['bob', 'ann'])")]);
+    shows(&run, r#"("ann", "bob"), now"#);
+    judge(&sample, &[(APP, "send('ann', 'paid')", "send(...['ann', 'paid'])")]).expect(0);
+}
+
+#[test]
 fn express_under_mocha_is_tried_by_its_rows_in_sqlite() {
     let Some(node) = conda_programs("node-26") else { return not_run("Node 26") };
     let sample = application("express").with_programs(&node);

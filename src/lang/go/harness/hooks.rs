@@ -1,11 +1,11 @@
-//! Makes a file tell the kit inside the tests of its tests, handlers, tokens and effects.
+//! Makes a file tell the kit inside the tests of its tests, handlers, tokens, effects and fakes.
 //!
 //! Nothing here knows a type, so each hook goes by spelling, and keeps the type of what it wraps.
 
 use serde::{Deserialize, Serialize};
 
-use super::is_test;
 use super::shapes::types_in;
+use super::{fakes, is_test};
 use crate::change::splice::{self, Splice};
 use crate::change::{Confined, Content, Node, Question, Tree};
 use crate::lang::go::FUNCTIONS;
@@ -68,7 +68,9 @@ impl Question for Hook {
         let (root, is_test) = (tree.root(), is_test(&self.path));
         let sends_requests = is_test || root.text().contains("\"net/http/httptest\"");
         let mut edits = Vec::new();
+        let has_fakes = is_test || fakes::holds_fakes(&self.path);
         for node in root.walk() {
+            edits.extend(has_fakes.then(|| fakes::tell(node)).flatten().into_iter().flatten());
             match node.kind() {
                 // A handler in a test stands in for another service.
                 _ if node.is(FUNCTIONS) && is_test => edits.extend(test(node)),

@@ -1,11 +1,12 @@
 //! Comparing Go inside its tests. Only requests are sites.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value as Json;
 
+use super::fakes::holds_fakes;
 use super::hooks::{Hook, may_need_hooks};
 use super::source::quoted;
 use super::{FOLDER, Go, Module, folder_of, is_test};
@@ -22,7 +23,7 @@ macro_rules! kit {
 }
 
 const KIT: &[(&str, &str)] = &kit! {
-    "clock" "connection" "database" "echo" "effects" "fields" "gin" "nethttp" "pools" "request"
+    "clock" "connection" "database" "echo" "effects" "fakes" "fields" "gin" "nethttp" "pools" "request"
     "site" "users"
 };
 
@@ -39,7 +40,12 @@ impl Inside for Go {
         false
     }
 
-    fn instrument(&self, job: &Job<'_>, setting: &Setting) -> Result<Instrumentation> {
+    fn instrument(
+        &self,
+        job: &Job<'_>,
+        _: &[(PathBuf, String)],
+        setting: &Setting,
+    ) -> Result<Instrumentation> {
         let folder = job.entries.first().map_or(&*job.suite.dir, |entry| folder_of(&entry.path));
         let Ok(module) = Module::above(job.view, folder) else { return Ok(Default::default()) };
         let paths = job.view.files().filter(|path| module.has(path, job.view) && is_built(path));
@@ -60,8 +66,10 @@ impl Inside for Go {
         // The go command refuses a package that it is asked for by name if it has no file left.
         let others = others.into_iter().filter(|(path, _)| packages.contains(folder_of(path)));
         files.extend(others.map(|(path, _)| (path.to_owned(), LEFT_OUT.into())));
-        for (path, text) in source.into_iter().filter(|(_, text)| may_need_hooks(text)).chain(tests)
-        {
+        let needs_hooks = |(path, text): &(&Path, String)| {
+            may_need_hooks(text) || holds_fakes(&path.to_string_lossy())
+        };
+        for (path, text) in source.into_iter().filter(needs_hooks).chain(tests) {
             let hook = Hook {
                 kit: format!("{}/{FOLDER}/inside", module.name),
                 path: path.to_string_lossy().into(),

@@ -14,6 +14,7 @@
 //! and `string`, or the first type that its constraint lists.
 
 mod expectation;
+mod fakes;
 mod hooks;
 mod inside;
 mod literals;

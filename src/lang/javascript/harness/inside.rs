@@ -1,13 +1,18 @@
 //! Comparing JavaScript and TypeScript inside their tests.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use serde_json::{Map, Value as Json, json};
 
+use super::fakes::HookFakes;
 use super::write::notes;
 use super::{JavaScript, Task};
+use crate::change;
 use crate::compare::harness::{Entry, Harness, Instrumentation, Job};
 use crate::compare::inside::protocol::{Request, Setting};
 use crate::compare::inside::{Action, Expected, Fact, Inside, Recipe};
+use crate::sandbox::interrupt;
 
 const KIT: &[(&str, &str)] = &kit! {
     "inside/calls" "inside/clock" "inside/database" "inside/deferred" "inside/effects"
@@ -20,7 +25,12 @@ impl Inside for JavaScript {
         &["supertest", "chai-http", ".inject(", ".listen(", "getHttpServer"]
     }
 
-    fn instrument(&self, job: &Job<'_>, setting: &Setting) -> Result<Instrumentation> {
+    fn instrument(
+        &self,
+        job: &Job<'_>,
+        tests: &[(PathBuf, String)],
+        setting: &Setting,
+    ) -> Result<Instrumentation> {
         let signature = |entry: &Entry| {
             let parameters = Vec::from_iter(entry.definition.parameters.iter().map(|it| &it.name));
             let is_async = notes(Some(&entry.definition)).is_async;
@@ -30,6 +40,20 @@ impl Inside for JavaScript {
         settings["signatures"] = Map::from_iter(job.entries.iter().map(signature)).into();
         let mut made = self.instrumentation(job, Task::Inside, settings)?;
         made.kit.extend(KIT.iter().map(|&(name, text)| (name.into(), text.into())));
+        let sends = |text: &str| self.signs_of_requests().iter().any(|sign| text.contains(sign));
+        let is_a_helper = |path: &Path| {
+            ![".test.", ".spec.", "-spec."].iter().any(|it| path.to_string_lossy().contains(it))
+        };
+        let has_requests = tests.iter().any(|(_, text)| sends(text));
+        let with_fakes =
+            tests.iter().filter(|(path, text)| has_requests && (sends(text) || is_a_helper(path)));
+        for (path, source) in with_fakes.filter(|(path, _)| job.view.has(path)) {
+            let hooks = HookFakes { path: path.to_string_lossy().into(), source: source.clone() };
+            // A file that is past a limit of the parser runs as it is.
+            let hooked = change::ask(hooks).ok().flatten();
+            interrupt::check()?;
+            made.files.extend(hooked.map(|text| (path.clone(), text.into_bytes())));
+        }
         let preload = format!("{}/{}", self.kit_folder(), Task::Inside.module());
         made.variables.push(("INVIGIL_NODE_PRELOAD".into(), preload.into()));
         Ok(made)

@@ -19,6 +19,7 @@ macro_rules! kit {
 }
 
 mod definitions;
+mod fakes;
 mod forms;
 mod found;
 mod inside;

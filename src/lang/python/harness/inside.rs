@@ -1,5 +1,7 @@
 //! Comparing Python inside its tests.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use serde_json::Value as Json;
 
@@ -35,7 +37,12 @@ impl Inside for Python {
         ]
     }
 
-    fn instrument(&self, job: &Job<'_>, setting: &Setting) -> Result<Instrumentation> {
+    fn instrument(
+        &self,
+        job: &Job<'_>,
+        _: &[(PathBuf, String)],
+        setting: &Setting,
+    ) -> Result<Instrumentation> {
         let mut kit = instrumentation(job, serde_json::to_value(setting)?).kit;
         kit.extend(KIT.iter().map(|&(name, text)| (name.into(), text.into())));
         let variables = [

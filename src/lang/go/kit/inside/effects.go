@@ -19,6 +19,8 @@ type watched struct {
 	isCutOff bool
 	// files has each file that it wrote or removed, or tried to: a test may have left the file out.
 	files map[string]bool
+	// told has the arguments of each call of each fake.
+	told map[string][][]message
 }
 
 const (
@@ -54,7 +56,7 @@ func watchEffects(slots map[string]interface{}) (stop func() *watched) {
 		own[name] = variable(name)
 		setVariable(name, value)
 	}
-	send := &watched{effects: map[string]string{}, slots: message{}, files: map[string]bool{}}
+	send := &watched{effects: map[string]string{}, slots: message{}, files: map[string]bool{}, told: map[string][][]message{}}
 	watching.Lock()
 	defer watching.Unlock()
 	watching.send = send

@@ -230,7 +230,7 @@ func (s *site) send(c command, database *database) message {
 	isRead := s.adapter.request() != nil && (t.request.Method == http.MethodGet || t.request.Method == http.MethodHead)
 	wroteUnseen := !isRead && t.response.Code < 400 && !used.isUsed && len(seen.effects) == 0
 	return message{
-		"response": response, "effects": effects, "slots": seen.slots, "queries": used.queries,
+		"response": response, "effects": effects, "slots": seen.slots, "queries": used.queries, "fakes": seen.told,
 		"user": s.user(c.Request), "is_cut_off": seen.isCutOff || used.isElsewhere || wroteUnseen,
 	}
 }

@@ -18,6 +18,9 @@ const { parse, stringify } = JSON;
 const TURN = "/tmp/.invigil-node-turn";
 /** The probes in the source report this global as their test. */
 const RUNNING_TEST = Symbol.for("invigil.test");
+/** The tests' hand-written fakes report their calls to this one. */
+const TOLD = Symbol.for("invigil.told");
+const MOST_CALLS_OF_A_FAKE = 20;
 const ESCAPED = ["uncaughtException", "unhandledRejection"];
 
 /** The tests' global object, the running test, and how many sites of each name it has had. */
@@ -55,17 +58,22 @@ function* send(site, command) {
   moveTo(site, job.seed, command.number);
   realm[RUNNING_TEST] = command.name;
   const [stop, queries] = [effects.watch(realm, command.slots), database.record()];
+  const fakes = Object.create(null);
+  realm[TOLD] = (name, args) => {
+    // Outside a request, such a function is as likely to be a plain callback.
+    if (command.request && (fakes[name] ??= []).length < MOST_CALLS_OF_A_FAKE) fakes[name].push(Array.from(args, see));
+  };
   let [answer, seen] = [];
   try {
     answer = yield* site.send(command);
   } catch (error) {
     return { error: error instanceof TooSlow ? "it did not return" : String(error?.message) };
   } finally {
-    [seen, realm[RUNNING_TEST]] = [stop(), ""];
+    [seen, realm[RUNNING_TEST], realm[TOLD]] = [stop(), "", undefined];
   }
   if (answer.call) answer.call.output = seen.output.slice(0, 4096);
   const mocks = mapValues(seen.mocks, (calls) => calls.map((args) => Array.from(args, see)));
-  return { ...answer, queries, mocks, effects: mapValues(seen.effects, see), slots: { ...seen.slots, ...answer.slots }, is_cut_off: seen.isCutOff };
+  return { ...answer, queries, mocks, fakes, effects: mapValues(seen.effects, see), slots: { ...seen.slots, ...answer.slots }, is_cut_off: seen.isCutOff };
 }
 
 function* obey(site, command) {

@@ -33,6 +33,7 @@ _undo: list[Callable[[], object]] = []
 _files: list[pathlib.Path] = []
 _refused: dict[str, object] = {}
 _mocks: dict[str, list[list[object]]] = {}
+_keywords: dict[str, set[str]] = {}
 _open_ports: set[int] = set()
 _is_watching = False
 
@@ -79,7 +80,8 @@ def _on_audit(event: str, arguments: tuple[Any, ...]) -> None:
 def _on_mock(count: Any, mock: Any, /, *args: object, **named: object) -> Any:
     name = mock._extract_mock_name()
     if _is_watching and "log" not in name.lower().replace("login", ""):
-        _mocks.setdefault(name, []).append([*args, *named.values()])
+        _mocks.setdefault(name, []).append([*args, *map(named.get, sorted(named))])
+        _keywords.setdefault(name, set()).update(f"{key}=" for key in named)
     return count(mock, *args, **named)
 
 
@@ -123,7 +125,7 @@ def _from_sources() -> dict[str, object]:
 def watch() -> None:
     global _is_watching
     _from_sources()
-    for found in (_files, _refused, _mocks):
+    for found in (_files, _refused, _mocks, _keywords):
         found.clear()
     _is_watching = True
 
@@ -142,5 +144,6 @@ def report(see: Callable[[object], Plain]) -> Plain:
             name: [[see(value) for value in call] for call in calls[:20]]
             for name, calls in _mocks.items()
         },
+        "keywords": {name: " ".join(sorted(keys)) for name, keys in _keywords.items()},
         "is_cut_off": bool(_refused),
     }
