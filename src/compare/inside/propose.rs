@@ -12,7 +12,7 @@ use super::database::{Column, Database, MOST_ROWS, Row, Table};
 use super::focus::{Focus, Nearness};
 use super::protocol::{Request, User};
 use super::request::{as_text, is_credential, leaves, set_at};
-use super::values::{Origin, is_a_status, others};
+use super::values::{MARKUP, Origin, is_a_status, is_free_text, others};
 use super::variation::{Cell, Choice, Input, Step, Variation};
 use super::visit::{Standing, Trial};
 use crate::change::diff::Side;
@@ -20,9 +20,9 @@ use crate::change::diff::Side;
 pub const FAR: u32 = 30;
 /// Each further value for one input ranks this much later.
 const NEXT_VALUE: u32 = 3;
-/// Few pages are larger than this, and a table is filled to no larger limit than the next.
+/// Few pages are larger than this, and no list is filled to a larger limit than the next.
 const USUAL_LIMIT: usize = 100;
-const LARGEST_CROWD: usize = 250;
+const LARGEST_LIMIT: usize = 250;
 const MOST_OTHER_ROWS: usize = 3;
 const MOST_ADDED_KEYS: usize = 32;
 
@@ -234,8 +234,15 @@ impl<'a> Proposer<'a> {
     }
 
     fn slots(&mut self) {
+        let is_a_render = self.trial.record.deferred.is_some();
         for (name, value) in &self.trial.reply.slots {
             let input = Input::Slot(name.clone());
+            if let Some(list) = name.strip_suffix(".length").filter(|_| is_a_render) {
+                let rank = self.rank(Input::Slot(list.into()).name(), [2, 5, FAR]);
+                let sizes = self.sizes().into_iter().chain([0]);
+                self.set(rank, &input, sizes.map(|size| Choice::Literal(size.into())));
+                continue;
+            }
             let is_setting = self.trial.reply.call.as_ref().is_none_or(|call| {
                 !call.arguments.contains_key(name.split(['.', '[']).next().unwrap_or_default())
             });
@@ -246,6 +253,10 @@ impl<'a> Proposer<'a> {
                 continue;
             }
             let mut choices = self.others(&input, value, Origin::Caller);
+            // What a component shows may come from anybody.
+            let is_shown =
+                is_a_render && is_free_text(value, &self.focus.literals_near(input.name()));
+            choices.extend(is_shown.then(|| Choice::Literal(MARKUP.into())));
             if is_setting && !value.is_boolean() && !value.is_number() {
                 choices.splice(0..0, ["", "1"].map(|text| Choice::Literal(text.into())));
             }
@@ -253,17 +264,23 @@ impl<'a> Proposer<'a> {
         }
     }
 
-    /// Fills a table up to each of the changed code's limits, and past it.
+    /// The sizes at which the changed code may cut a list or refuse one more: at and past its own
+    /// limits, and past most others.
+    fn sizes(&self) -> Vec<usize> {
+        let is_one =
+            |it: &usize| (COPIES + 2..=LARGEST_LIMIT).contains(it) && !is_a_status(*it as f64);
+        let limits = BTreeSet::from_iter(self.focus.changed_numbers().filter(is_one));
+        let own = limits.iter().take(2).flat_map(|limit| [limit + 1, *limit]);
+        own.chain([USUAL_LIMIT + 1]).collect()
+    }
+
     fn crowds(&mut self, table: &Table, rows: &[Row]) {
-        let is_fit = self.trial.record.standing == Standing::Served
-            && (1..=MOST_ROWS - 2 * (LARGEST_CROWD + 2)).contains(&rows.len());
-        let limits =
-            self.focus.changed_numbers().filter(|it| (COPIES + 2..=LARGEST_CROWD).contains(it));
-        let limits = BTreeSet::from_iter(limits.filter(|it| !is_a_status(*it as f64)).take(2));
-        let counts = limits.iter().flat_map(|limit| [limit - 1, *limit]);
-        let beyond = limits.last().is_none_or(|limit| *limit < USUAL_LIMIT).then_some(USUAL_LIMIT);
-        for count in counts.chain(beyond).filter(|_| is_fit) {
-            self.add(9, vec![Step::Crowd(table.name.clone(), count)]);
+        let has_room = (1..=MOST_ROWS - 2 * (LARGEST_LIMIT + 2)).contains(&rows.len());
+        if has_room && self.trial.record.standing == Standing::Served {
+            // The row that is copied is there too.
+            for size in self.sizes() {
+                self.add(9, vec![Step::Crowd(table.name.clone(), size - 1)]);
+            }
         }
     }
 

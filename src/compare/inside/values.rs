@@ -2,8 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-/// Needs escaping in HTML, JSON, CSV, a header and a URL.
-const MARKUP: &str = "<b>\"A&é'\n\\,</b>";
+/// Needs escaping in HTML, JSON, CSV, a header, a URL and a regular expression.
+pub const MARKUP: &str = "<b>\"A&é'\n\\,(</b>";
 /// As a time, the year 2100.
 const LARGE: i64 = 4_102_444_800;
 const LONGEST_TEXT: u64 = 10_000;
@@ -46,6 +46,11 @@ pub fn others(value: &Json, near: &[Json], origin: Origin) -> Vec<Json> {
         }
     });
     all
+}
+
+/// Whether it is a text, but no number, and none of a few that the code spells out.
+pub fn is_free_text(value: &Json, near: &[Json]) -> bool {
+    value.as_str().is_some_and(|text| text.parse::<f64>().is_err()) && !near.contains(value)
 }
 
 /// A status code is no limit.

@@ -164,6 +164,26 @@ fn a_rewritten_component_is_the_same_only_if_its_markup_and_its_handlers_are() {
 }
 
 #[test]
+fn a_component_is_tried_with_a_longer_list_markup_and_a_prop_that_its_memo_misses() {
+    let (project, file) = (application("react"), "src/Offer.jsx");
+    let memo = "const shown = useMemo(() => tags.filter((tag) => tag !== skip), [tags, skip]);";
+    let component = format!(
+        "import {{ useMemo }} from \"react\";\n\nexport function Offer({{ tags, skip }}) {{\n  {memo}\n  \
+        const items = shown.slice(0, 10);\n  return items.map((tag) => <b key={{tag}}>{{tag}}</b>);\n}}\n"
+    );
+    let test = "import { render } from \"@testing-library/react\";\nimport { Offer } from \"./Offer.jsx\";\n\n\
+        test(\"tags\", () => expect(render(<Offer tags={[\"a\", \"b\"]} skip=\"b\" />).container.textContent).toBe(\"a\"));\n";
+    project.commit(&[(file, &component), ("src/Offer.test.jsx", test)]);
+    let run = judge(&project, &[(file, "shown.slice(0, 10)", "Array.from(shown)")]);
+    shows(&run, "with props.tags.length = ");
+    let raw = " dangerouslySetInnerHTML={{ __html: tag }} />";
+    shows(&judge(&project, &[(file, ">{tag}</b>", raw)]), "with props.tags[0] = \"<b>");
+    let stale = "const keep = (tag) => skip !== tag;\n  const shown = useMemo(() => tags.filter(keep), [tags]);";
+    judge(&project, &[(file, memo, stale)]).expect(3).says("its handlers, effects or state");
+    judge(&project, &[(file, memo, &stale.replace("[tags]", "[tags, skip]"))]).expect(0);
+}
+
+#[test]
 fn a_value_is_tried_with_the_literals_of_a_function_that_a_changed_line_called() {
     let (project, file) = (application("react"), "src/Offer.jsx");
     let label = "export const label = (title) => (title === \"Eggs\" ? \"Fresh eggs\" : title);\n";

@@ -16,6 +16,9 @@ const { see, seeResult } = require("./view.cjs");
 const DEEPEST = 3;
 const MOST_SLOTS = 80;
 const MOST_KEPT = 2000;
+const IDS = ["id", "_id", "key", "uuid", "slug"];
+/** A value deeper than this is changed in place, which no memo can be expected to notice. */
+const PROP_OR_FLAG = /^(\w+\.\w+|state\[\d+\])$/;
 const COMPONENT = /:[A-Z]\w*$/;
 /** A function that takes one of these goes on after it has returned, and would end the test early. */
 const CONTINUATION = /^(callback|cb|done|next|resolve)$/;
@@ -66,12 +69,27 @@ function partsOf([name, value, put]) {
   });
 }
 
+/** The list cut or filled to this length, with copies of its items that have ids of their own. */
+function resized(list, length) {
+  const another = (value, at) => (typeof value === "number" ? value + 900000 + at : `${value}${at}`);
+  const copy = (item, at) =>
+    isScalar(item) ? another(item, at) : { ...item, ...Object.fromEntries(IDS.filter((key) => key in item).map((key) => [key, another(item[key], at)])) };
+  return Array.from({ length }, (_, at) => (at < list.length ? list[at] : copy(list[at % list.length], at)));
+}
+
+/** Calls from outside vary the lengths of lists, but cannot render. */
+function lengthOf([name, value, put]) {
+  const isItem = (item) => ["number", "string"].includes(typeof item) || (isData(item) && isPlain(item));
+  const isList = Array.isArray(value) && value.length > 0 && value.every(isItem);
+  return isList ? [[`${name}.length`, value.length, (length) => put(resized(value, length))]] : [];
+}
+
 /** The plain values in the arguments, the shallowest first. */
-function slotsOf(named) {
+function slotsOf(named, isARender) {
   const found = [];
   let level = Object.entries(named).map(([name, value]) => [name, value, (other) => (named[name] = other)]);
   for (let depth = 0; depth <= DEEPEST; depth++) {
-    found.push(...level.filter(([, value]) => isScalar(value)));
+    found.push(...level.filter(([, value]) => isScalar(value)), ...(isARender ? level.flatMap(lengthOf) : []));
     level = level.slice(0, MOST_SLOTS).flatMap(partsOf);
   }
   return found.slice(0, MOST_SLOTS);
@@ -108,7 +126,7 @@ class Call {
   }
 
   slots() {
-    return [...slotsOf(this.named), ...slotsOf(this.contexts || {})];
+    return [this.named, this.contexts || {}].flatMap((named) => slotsOf(named, this.contexts));
   }
 
   set(slot, value) {
@@ -136,9 +154,12 @@ class Call {
     const [text, timed] = [this.text(), (work) => withHooks(() => limited(work, job.seconds * 1000).value)];
     // The body of a request can be read only once.
     const args = this.names.map((name) => (tagOf(this.named[name]) === "Request" ? this.named[name].clone() : this.named[name]));
+    const [varied, memos] = [Object.keys(slots), []];
+    if (varied.length === 0) this.memos = memos;
+    const earlier = varied.length > 0 && varied.every((slot) => PROP_OR_FLAG.test(slot) && !slot.startsWith("context")) && this.memos;
     let outcome;
     try {
-      this.result = timed(() => beginRender(() => this.run(args), slots, found));
+      this.result = timed(() => beginRender(() => this.run(args), { wanted: slots, seen: found, memos, earlier }));
       if (types.isPromise(this.result)) {
         this.result = yield sites.guarded(this.result);
         const { status, headers } = tagOf(this.result) === "Response" ? this.result : {};

@@ -2,6 +2,7 @@
 // above a component hold their values. State is as at first, and no effect or handler runs:
 // those are only noted.
 "use strict";
+const { describe } = require("./deferred.cjs");
 
 const DEEPEST = 400;
 const NOTHING = () => {};
@@ -9,7 +10,7 @@ const NOTHING = () => {};
 let renderers = [];
 /** The handlers, effects and state of the render so far. */
 let deferred = [];
-/** The flags in the state of the component that is the site, and the values to give them. */
+/** For the component that is the site: the flags in its state, the values to give them, and its memos. */
 let flags;
 
 function attach(realm) {
@@ -35,11 +36,21 @@ function state(first) {
 
 const effect = (work, inputs) => void deferred.push({ work, inputs });
 
+/** React keeps a memo for as long as its inputs stay. A value that has changed meanwhile is then stale. */
+function memo(value, inputs) {
+  if (!flags || !inputs) return value;
+  const at = flags.memos.push({ value, inputs }) - 1;
+  const before = flags.earlier?.[at];
+  const isKept = before?.inputs.length === inputs.length && inputs.every((it, place) => Object.is(it, before.inputs[place]));
+  if (isKept && describe(before.value) !== describe(value)) deferred.push("a stale memo");
+  return value;
+}
+
 const HOOKS = {
   readContext,
   use: (usable) => (usable.then ? usable.value : readContext(usable)),
   useActionState: (action, first) => (effect(action), [...state(first), false]),
-  useCallback: (callback) => callback,
+  useCallback: memo,
   useContext: readContext,
   useDeferredValue: (value) => value,
   useEffect: effect,
@@ -49,7 +60,7 @@ const HOOKS = {
   useImperativeHandle: (_, make) => effect(make),
   useInsertionEffect: effect,
   useLayoutEffect: effect,
-  useMemo: (make) => make(),
+  useMemo: (make, inputs) => memo(make(), inputs),
   useMemoCache: (size) => Array(size).fill(Symbol.for("react.memo_cache_sentinel")),
   useOptimistic: (value) => [value, NOTHING],
   useReducer: (reduce, first, start) => (effect(reduce), state(start ? start(first) : first)),
@@ -76,9 +87,12 @@ function withHooks(work) {
   return place ? replacing(place, "H" in place ? "H" : "current", dispatcher, work) : work();
 }
 
-/** Calls the component that is the site. `seen` gets the flags in its state, which `wanted` may set. */
-function beginRender(work, wanted, seen) {
-  [deferred, flags] = [[], { wanted, seen, count: 0 }];
+/**
+ * Calls the component that is the site. `seen` gets the flags in its state, which `wanted` may set.
+ * `memos` gets its memos, which are checked against those of an `earlier` render.
+ */
+function beginRender(work, { wanted, seen, memos, earlier }) {
+  [deferred, flags] = [[], { wanted, seen, memos, earlier, count: 0 }];
   try {
     return work();
   } finally {
