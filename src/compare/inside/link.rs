@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::protocol::{COMMANDS, Command, REPLIES, Reply, Site};
+use super::protocol::{BEYOND, COMMANDS, Command, REPLIES, Reply, Site};
 use crate::compare::harness::{Harness, Instrumentation};
 use crate::compare::probes::{Hits, Probes};
 use crate::compare::session::install;
 use crate::confine::{Inlet, Only, Outlet, Request, Suites};
 use crate::judge::coverage::Reached;
-use crate::sandbox::interrupt;
+use crate::sandbox::{Mount, interrupt};
 use crate::threads::joined;
 use crate::workspace::View;
 
@@ -70,11 +70,19 @@ impl Run<'_> {
             install(workbench, self.harness, self.view.clone(), &self.instrumentation)?;
         let (commands, replies) = (Inlet::new(scratch)?, Outlet::new(scratch)?);
         let (hits, is_over) = (Hits::new(scratch, self.probes)?, AtomicBool::new(false));
+        let (folder, name) = BEYOND.rsplit_once('/').unwrap_or_default();
+        let beyond = workbench.kit(&[(name, "This lies outside the project.\n")])?;
         let request = Request {
             only: self.only,
             limit: Some(self.limit),
             variables: self.instrumentation.variables,
-            mounts: vec![kit, commands.mount(COMMANDS), replies.mount(REPLIES), hits.mount()],
+            mounts: vec![
+                kit,
+                commands.mount(COMMANDS),
+                replies.mount(REPLIES),
+                hits.mount(),
+                Mount::private(folder, &*beyond, false),
+            ],
             is_cancelled: &|| is_over.load(Ordering::Relaxed),
             ..Request::isolated(self.label, &view)
         };

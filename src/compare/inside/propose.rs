@@ -23,6 +23,10 @@ const NEXT_VALUE: u32 = 3;
 /// Few pages are larger than this, and no list is filled to a larger limit than the next.
 const USUAL_LIMIT: usize = 100;
 const LARGEST_LIMIT: usize = 250;
+/// In hours: past what lasts an hour, a day, and a year.
+const WAITS: [u64; 3] = [2, 48, 400 * 24];
+const WORDS_OF_TIME: [&str; 8] =
+    ["now", "utcnow", "today", "time", "expires", "max_age", "ttl", "token"];
 const MOST_OTHER_ROWS: usize = 3;
 const MOST_ADDED_KEYS: usize = 32;
 
@@ -54,6 +58,7 @@ pub fn after(trial: &Trial, database: &Database, focus: &Focus) -> Vec<Proposal>
         proposer.added_keys(request);
     }
     proposer.slots();
+    proposer.waits();
     for (table, rows) in proposer.tables.clone() {
         proposer.table(table, rows);
     }
@@ -272,6 +277,17 @@ impl<'a> Proposer<'a> {
         let limits = BTreeSet::from_iter(self.focus.changed_numbers().filter(is_one));
         let own = limits.iter().take(2).flat_map(|limit| [limit + 1, *limit]);
         own.chain([USUAL_LIMIT + 1]).collect()
+    }
+
+    /// A token or a link may have expired by then.
+    fn waits(&mut self) {
+        let request = self.trial.record.recipe.request.as_ref();
+        let has_a_token = request.is_some_and(|it| it.headers.contains_key("authorization"));
+        let ranks = WORDS_OF_TIME.map(|word| self.rank(word, [4, 9, FAR]));
+        let rank = ranks.into_iter().chain(has_a_token.then_some(9)).min().unwrap_or(FAR);
+        if rank < FAR && self.trial.record.standing == Standing::Served {
+            WAITS.into_iter().for_each(|hours| self.add(rank, vec![Step::Wait(hours)]));
+        }
     }
 
     fn crowds(&mut self, table: &Table, rows: &[Row]) {

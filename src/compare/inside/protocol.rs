@@ -30,6 +30,8 @@ use crate::compare::protocol::Outcome;
 use crate::compare::value::Value;
 
 pub const COMMANDS: &str = "/run/invigil/commands";
+/// A file of the gate's that lies outside the project. No request should get at it.
+pub const BEYOND: &str = "/run/invigil/beyond/file.txt";
 pub const REPLIES: &str = "/run/invigil/replies";
 
 /// What a kit is told before the tests start.
@@ -121,9 +123,11 @@ pub enum Command<'a> {
     },
     /// Makes the request or the call, with other values in these slots. Probes report `name` as
     /// their test. `number` counts the trial's sends from 0, and picks the time and the seed.
+    /// The clock shows so many seconds `later` than that.
     Send {
         name: &'a str,
         number: usize,
+        later: u64,
         request: Option<&'a Request>,
         slots: &'a BTreeMap<String, Json>,
     },

@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::Inside;
 use super::expected::Expected;
 use super::fields::is_random;
-use super::protocol::Request;
+use super::protocol::{BEYOND, Request};
 
 /// A test client sets these by itself.
 const AUTOMATIC_HEADERS: [&str; 6] =
@@ -66,6 +66,9 @@ impl Recipe {
             lines.push(comment(
                 "Ids, tokens and files may differ in your run: take the test's own.",
             ));
+        }
+        if self.told().replace("%2F", "/").contains(BEYOND) {
+            lines.push(comment(&format!("For {BEYOND}, take any file outside the project.")));
         }
         for (words, action) in &self.steps {
             lines.extend((!words.is_empty()).then(|| comment(words)));

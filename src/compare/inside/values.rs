@@ -2,11 +2,14 @@
 
 use serde_json::{Value as Json, json};
 
+use super::protocol::BEYOND;
+
 /// Needs escaping in HTML, JSON, CSV, a header, a URL and a regular expression.
 pub const MARKUP: &str = "<b>\"A&é'\n\\,(</b>";
 /// As a time, the year 2100.
 const LARGE: i64 = 4_102_444_800;
 const LONGEST_TEXT: u64 = 10_000;
+const DEEPEST_FOLDER: usize = 12;
 const MOST_LITERALS: usize = 4;
 
 /// Who could have supplied the value.
@@ -106,6 +109,9 @@ fn texts(text: &str, near: &[Json], origin: Origin) -> Vec<Json> {
             limits.take(2).flat_map(|it| [it + 1, it, it - 1].map(|it| it as usize)).chain([300]);
         all.extend(lengths.map(|length| json!(format!("{text:a>length$.length$}"))));
         all.push(json!(format!(" {text} ")));
+        if text.contains(['.', '/']) && !text.contains(['@', ' ', ':']) {
+            all.insert(1, json!("../".repeat(DEEPEST_FOLDER) + &BEYOND[1..]));
+        }
         all.extend(
             words.iter().filter_map(Json::as_str).take(2).map(|it| json!(format!("{it}{text}"))),
         );

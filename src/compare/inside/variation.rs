@@ -17,6 +17,8 @@ pub enum Step {
     /// Adds rows to the table that are like one of its own, but belong to another owner or tenant.
     AddNeighbours(String),
     DeleteRows(String),
+    /// Moves the clock on by so many hours.
+    Wait(u64),
     /// Sends the request one more time, as it is by now.
     Send,
 }

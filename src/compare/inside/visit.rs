@@ -21,6 +21,7 @@ use crate::compare::harness::Harness;
 use crate::compare::parts::hashed;
 use crate::compare::protocol::Outcome;
 use crate::compare::value::Value;
+use crate::text::counted;
 
 /// A longer text is told by its length.
 const LONGEST_SHOWN: usize = 200;
@@ -90,6 +91,8 @@ pub struct Visit<'a> {
 struct Draft {
     recipe: Recipe,
     slots: BTreeMap<String, Json>,
+    /// As in [`Command::Send`].
+    later: u64,
     image: Rc<Image>,
     hits: BTreeSet<usize>,
     /// How many queries each send made.
@@ -183,6 +186,7 @@ impl<'a> Visit<'a> {
         Draft {
             recipe: Recipe { test, number, client, request, ..Recipe::default() },
             slots: BTreeMap::new(),
+            later: 0,
             image: self.start.clone(),
             hits: BTreeSet::new(),
             counts: Vec::new(),
@@ -221,8 +225,13 @@ impl<'a> Visit<'a> {
     fn send(&mut self, draft: &mut Draft) -> Attempt<Trial> {
         let (number, request) = (draft.counts.len(), draft.recipe.request.as_ref());
         let name = format!("trial {}", fastrand::u64(..));
-        let mut reply =
-            self.link.ask(&Command::Send { name: &name, number, request, slots: &draft.slots })?;
+        let mut reply = self.link.ask(&Command::Send {
+            name: &name,
+            number,
+            later: draft.later,
+            request,
+            slots: &draft.slots,
+        })?;
         draft.hits.extend(self.link.hits(&name));
         if let Some(why) = reply.error {
             return Ok(Err(Failure::Unanswered(why)));
@@ -319,6 +328,15 @@ impl<'a> Visit<'a> {
             Step::DeleteRows(name) => {
                 let statement = self.database.find(name)?.1.delete(None);
                 return Some((format!("with no row in {name}"), Action::Sql(vec![statement])));
+            }
+            Step::Wait(hours) => {
+                draft.later += hours * 3_600;
+                let span = if *hours < 24 {
+                    counted(*hours as usize, "hour")
+                } else {
+                    counted(*hours as usize / 24, "day")
+                };
+                return Some((format!("{span} later"), Action::None));
             }
             Step::Send => return None,
         };

@@ -44,6 +44,26 @@ fn an_application_with_no_framework_is_asked_as_another_user() {
 }
 
 #[test]
+fn a_request_is_sent_again_much_later_and_for_a_file_outside_the_project() {
+    let source = "import os, time\n\nMADE = {}\n\n\ndef application(environ, start_response):\n    \
+        path = os.path.realpath('files/' + unquote(environ['QUERY_STRING'][5:]))\n    \
+        is_ours = path.startswith(os.path.realpath('files')) and os.path.isfile(path)\n    \
+        is_fresh = time.time() - MADE['at'] < 3600\n    \
+        start_response('200 OK' if is_ours and is_fresh else '403 Forbidden', [])\n    return []\n";
+    let test = "MADE['at'] = time.time()\n        \
+        request = {'REQUEST_METHOD': 'GET', 'PATH_INFO': '/', 'QUERY_STRING': 'name=a.txt'}\n        \
+        application(request, lambda status, _: self.assertEqual(status, '200 OK'))  # wsgi";
+    let project = library(&format!("from urllib.parse import unquote\n{source}"), test);
+    project.commit(&[("files/a.txt", "")]);
+    let guard = "path.startswith(os.path.realpath('files')) and os.path.isfile(path)";
+    let run = judge(&project, &[("lib.py", guard, "all([os.path.isfile(path)])")]);
+    shows(&run, "file.txt   was 403, now 200");
+    let run =
+        judge(&project, &[("lib.py", "time.time() - MADE['at']", "MADE['at'] - time.time()")]);
+    shows(&run, " later   was 403, now 200");
+}
+
+#[test]
 fn a_request_that_hangs_or_a_table_too_large_to_put_back_is_inconclusive() {
     let rewrite = (NOTES, "note is None or note[0] != user", "not (note and user == note[0])");
     let project = copy_of("examples/notes");

@@ -31,6 +31,7 @@ type command struct {
 	User       *string
 	Name       string
 	Number     int
+	Later      int64
 	Slots      map[string]interface{}
 }
 
@@ -190,6 +191,7 @@ func stop(handler reflect.Value, arguments []interface{}) (answer func() error) 
 			reply = site.logIn(c.Request, c.User)
 		case "send":
 			setMoment(number+1+c.Number, fmt.Sprint("send ", setting.Seed, " ", c.Number))
+			wall.Add(c.Later * int64(time.Second))
 			renameProbes(c.Name)
 			reply = site.send(c, database)
 			renameProbes("")

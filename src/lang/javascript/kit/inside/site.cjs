@@ -47,15 +47,15 @@ function guarded(promise) {
 }
 
 /** The test's own request has the time and the random numbers of a first send in the first round. */
-function moveTo(site, seed, number) {
-  clock.set(site.began + 1000 * (1 + number));
+function moveTo(site, seed, number, later = 0) {
+  clock.set(site.began + 1000 * (1 + number + later));
   clock.reseed(`${test} ${site.began} ${seed} ${number}`);
 }
 
 const mapValues = (object, change) => Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
 
 function* send(site, command) {
-  moveTo(site, job.seed, command.number);
+  moveTo(site, job.seed, command.number, command.later);
   realm[RUNNING_TEST] = command.name;
   const [stop, queries] = [effects.watch(realm, command.slots), database.record()];
   const fakes = Object.create(null);

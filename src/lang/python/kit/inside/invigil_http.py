@@ -128,7 +128,7 @@ class Wsgi(Request):
         names = [key for key in environ if key.startswith("HTTP_") or key in UNPREFIXED]
         self.environ = {key: value for key, value in environ.items() if key not in names}
         self.request = {
-            "method": environ["REQUEST_METHOD"],
+            "method": environ.get("REQUEST_METHOD", "GET"),
             "path": quote(environ.get("PATH_INFO", "/"), "/:@,=+", "latin-1"),
             "query": environ.get("QUERY_STRING", ""),
             "headers": {
@@ -205,7 +205,8 @@ def wsgi_site(app: Any, owner: Any, environ: Plain) -> ContextManager[None]:
 
 def site_of(function: Any, args: Any) -> ContextManager[None] | None:
     """The site for a call that is itself a WSGI request, as to an application with no framework."""
-    is_wsgi = len(args) >= 2 and type(args[-2]) is dict and "wsgi.input" in args[-2]
+    keys = args[-2].keys() if len(args) >= 2 and type(args[-2]) is dict else set()
+    is_wsgi = not keys.isdisjoint(("wsgi.input", "PATH_INFO"))
     return wsgi_site(functools.partial(function, *args[:-2]), None, args[-2]) if is_wsgi else None
 
 

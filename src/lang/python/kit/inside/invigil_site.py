@@ -57,7 +57,7 @@ def _give_up(_signal: int, _frame: object) -> None:
 def _send(site: Site, command: Plain, began: float, stores: Stores | None) -> Plain:
     process = os.getpid()
     invigil_clock.reseed(f"{JOB['seed']} {began - JOB['clock']} {command['number']}")
-    invigil_clock.advance(began + 1 + command["number"] - invigil_clock.now())
+    invigil_clock.advance(began + 1 + command["number"] + command["later"] - invigil_clock.now())
     invigil_reads.overrides = command["slots"]
     invigil_reads.settings.clear()
     invigil_reads.keys.clear()
