@@ -216,7 +216,6 @@ fn foreign(value: &Value, rng: &mut Rng) -> Value {
     match value {
         _ if rng.u8(..3) == 0 => Value::null(),
         _ if rng.u8(..4) == 0 => Value::Bool { v: rng.bool() },
-        _ if rng.u8(..4) == 0 => Value::seq("", vec![value.clone()]),
         Value::Int { v, .. } if rng.bool() => Value::text(v.to_string()),
         Value::Int { v, .. } => Value::float(*v as f64 + 0.5),
         Value::Float { v } if v.0.abs() < 1e9 => Value::int(v.0 as i128, Width::Any),
