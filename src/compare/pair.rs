@@ -14,13 +14,15 @@ use super::difference::{Aspect, difference, differs_where_steady, same};
 use super::protocol::{Observation, Outcome};
 use super::session::{Reply, Session};
 use super::shrink::simpler;
-use super::value::Call;
+use super::value::{Call, Value};
 use crate::threads::both;
 
 /// A map's order can be the same seven times in eight.
 const REPEATS: usize = 40;
 /// Before a difference that does not repeat is blamed on the new code, the old must be this steady.
 const REPEATS_BESIDE_ERRATIC_CODE: usize = 400;
+/// A set orders objects by their addresses, which only another process changes.
+const PROCESSES_FOR_A_SET: usize = 12;
 const SHRINKING_ROUNDS: usize = 30;
 const TRIED_IN_A_ROUND: usize = 48;
 const LONGEST_HISTORY: usize = 256;
@@ -278,6 +280,17 @@ impl Pair<'_> {
         let repeated = self.ask_old(&[calls, &vec![last.call.clone(); repeats]].concat())?;
         if !repeated[calls.len() - 1..].iter().all(|reply| is_as_before(last, &reply.seen)) {
             return Ok(Some(Doubt::Unsteady));
+        }
+        let is_object = |it: &Value| {
+            matches!(it, Value::Named { .. } | Value::Made { .. } | Value::Record { .. })
+        };
+        let has_objects =
+            |it: &Value| matches!(it, Value::Set { items, .. } if items.iter().any(is_object));
+        for _ in 0..if last.call.holds(&has_objects) { PROCESSES_FOR_A_SET } else { 0 } {
+            self.old.refresh()?;
+            if !self.ask_old(calls)?.last().is_some_and(|reply| is_as_before(last, &reply.seen)) {
+                return Ok(Some(Doubt::Unsteady));
+            }
         }
         if self.is_left_to_chance(last)? {
             return Ok(Some(Doubt::Chance));

@@ -104,11 +104,30 @@ fn copy_of(database: &Database, table: &Table, row: &Row, number: usize) -> Row 
         value if !column.identifies() && !is_a_token(column, &value) => cell.clone(),
         Json::Number(_) => (900_000 + number).to_string(),
         Json::String(text) => {
-            let start = format!("ff{number:x}");
+            // With a shorter start, two copies could get one id, by the chance of the original's.
+            let start = format!("f{number:03x}");
             let rest = String::from_iter(text.chars().skip(start.len()));
             database.literal(&(start + &rest).into())
         }
         _ => cell.clone(),
     });
     cells.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn each_copy_has_a_key_of_its_own_and_as_long_whatever_the_originals_is() {
+        let column = ["users", "id", "text", "1", "1", "1", "", ""].map(String::from).to_vec();
+        let database = Database::of(false, &[column]);
+        for key in ["'00000000'", "'abc12222'"] {
+            let statements = crowd(&database, &vec![vec![vec![key.into()]]], 0, 250);
+            assert_eq!(BTreeSet::from_iter(&statements).len(), 250);
+            assert!(statements.iter().all(|it| it.len() == statements[0].len()));
+        }
+    }
 }

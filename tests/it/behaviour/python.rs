@@ -382,6 +382,21 @@ fn a_large_result_does_not_differ_for_where_it_is_cut_off() {
 }
 
 #[test]
+fn a_value_is_shown_without_the_others_of_its_kind_that_it_links_to() {
+    let source = "class Kind(tuple):\n    pass\n\n\nWORD, SIGN = Kind('w'), Kind('s')\nWORD.other = SIGN\n\n\n\
+        def kind(text: str):\n    return WORD if text.isalpha() else SIGN\n";
+    let test = "import unittest, lib\n\n\nclass T(unittest.TestCase):\n    \
+        def test(self):\n        self.assertIs(lib.kind('a'), lib.WORD)\n";
+    let project = Project::with(&[
+        (".gitignore", "__pycache__\n"),
+        ("lib.py", source),
+        ("test_lib.py", test),
+    ]);
+    project.write("lib.py", &source.replace("isalpha", "isalnum"));
+    project.check(&[]).expect(3).says(r#"was Kind(tuple=("s",)), now Kind(tuple=("w",))"#);
+}
+
+#[test]
 fn what_differs_only_from_one_sandbox_to_the_next_is_no_difference() {
     let source = "import os\n\n\ndef stamp(step: int):\n    return os.stat('/tmp')[1:3] * (step + 1)\n\n\n\
                   def own(most: int):\n    return sum(file.stat().st_size for file in os.scandir('src/shop')) + most + 1\n\n\n\

@@ -26,7 +26,7 @@ ROOT: str = JOB["root"].rstrip("/") + "/"
 DEEPEST = 8
 MOST_ITEMS = 100
 NULL: Plain = {"t": "null"}
-ADDRESS = re.compile(r"0x[0-9a-f]{6,}|\d{12,}")
+ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}|\d{12,}")
 ACCIDENTS = (TypeError, AttributeError, LookupError, NameError, ArithmeticError, ImportError)
 CODE_FIELDS = ("code", "error_code", "exit_code", "status", "status_code")
 CONTAINERS: dict[type, str] = {
@@ -270,10 +270,12 @@ class Observer:
             return self.see(it.tolist())
         if not is_own(cls) or isinstance(it, BaseException):
             return opaque(kind)
+        # One that is a value, as a type of token is, may link to all the others of its kind.
+        fellows = cls if isinstance(it, (tuple, str, int)) else None
         state = {
             name: value
             for name, value in state_of(it).items()
-            if self.sees_private or not name.startswith("_")
+            if (self.sees_private or not name.startswith("_")) and type(value) is not fellows
         }
         for base in cls.__mro__:
             if self.may_disturb and base in (list, tuple, dict, str, int, float):
