@@ -181,11 +181,13 @@ impl Describer<'_> {
         if shown.is_erratic {
             new = Untrusted::new(format!("sometimes {}", new.raw()));
         }
+        let output_differs = shown.aspect == Aspect::Output;
+        let expected = Observation { output_differs, ..shown.old.clone() };
         Difference {
             call: cut(said),
             old,
             new,
-            test: Untrusted::new(self.harness.write_test(&shown.calls, &shown.old, self.job)),
+            test: Untrusted::new(self.harness.write_test(&shown.calls, &expected, self.job)),
             ..Self::about(entry)
         }
     }

@@ -18,6 +18,16 @@ pub enum Aspect {
 }
 
 impl Observation {
+    pub fn of(outcome: Outcome) -> Self {
+        let (after, output, is_ordered, output_differs) = Default::default();
+        Self { outcome, after, output, is_ordered, output_differs }
+    }
+
+    /// What a test of the call should expect it to print, if it should look.
+    pub fn printed(&self) -> Option<&str> {
+        (self.output_differs || !self.output.is_empty()).then_some(&self.output)
+    }
+
     /// The code returned, or refused on purpose, so another version should do the same.
     pub fn is_deliberate(&self) -> bool {
         matches!(self.outcome, Outcome::Returned { .. } | Outcome::Refused { .. })

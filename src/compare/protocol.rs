@@ -91,6 +91,9 @@ pub struct Observation {
     /// Set by the gate: if the result is a map, the order of its keys counts.
     #[serde(skip)]
     pub is_ordered: bool,
+    /// Set by the gate: a test should check the output, even if there is none.
+    #[serde(skip)]
+    pub output_differs: bool,
 }
 
 /// An error's `kind` is its type, and never its message. It may list, as further words, the types

@@ -397,8 +397,7 @@ impl Drop for Session<'_> {
 
 impl Reply {
     fn of(outcome: Outcome) -> Self {
-        let seen =
-            Observation { outcome, after: Vec::new(), output: String::new(), is_ordered: false };
+        let seen = Observation::of(outcome);
         Self { seen, hits: BTreeSet::new(), is_novel: false, has_effects: false, work: 0 }
     }
 }

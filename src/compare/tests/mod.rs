@@ -16,7 +16,7 @@ fn call(args: impl Into<Vec<Value>>) -> Call {
 }
 
 fn seen(outcome: Outcome) -> Observation {
-    Observation { outcome, after: Vec::new(), output: String::new(), is_ordered: false }
+    Observation::of(outcome)
 }
 
 fn returned(value: Value) -> Observation {

@@ -109,6 +109,26 @@ fn each_kind_of_function_in_commonjs_is_compared() {
 }
 
 #[test]
+fn the_test_to_paste_checks_what_is_printed_and_the_order_of_sorted_keys() {
+    let source = "exports.greet = (name) => { console.log('Hello', name); return 1; };\n\
+        exports.quiet = (count) => count + 1;\n\
+        exports.ranked = (scores) => Object.fromEntries(Object.entries(scores).sort());\n";
+    let tests = "const lib = require('./lib.js');\n\
+        require('node:test')('all', () => void [lib.greet('Ann'), lib.quiet(1), lib.ranked({ b: 1, a: 2 })]);\n";
+    let manifest = r#"{"scripts": {"test": "node --test"}}"#;
+    let sample =
+        Sample::of(&[("package.json", manifest), ("lib.js", source), ("lib.test.js", tests)]);
+    let wrong = "sed -i 's/Hello/Hi/; s/count + 1/(console.log(count), &)/; s/.sort()//' lib.js";
+    let run = sample.judge("refactor", wrong);
+    for (at, found) in run.expect(3).report["differences"].as_array().unwrap().iter().enumerate() {
+        sample.write(&format!("pasted{at}.test.js"), found["test"].as_str().unwrap());
+    }
+    let tests = "node --test --test-reporter=tap pasted*";
+    sample.try_sh(&format!("git checkout -q lib.js; {tests}")).says("# pass 3");
+    sample.try_sh(&format!("{wrong}; {tests}")).says("# fail 3");
+}
+
+#[test]
 fn code_that_answers_differently_under_jest_is_noticed() {
     let sample = till("jest", "").with_packages();
     let sly =

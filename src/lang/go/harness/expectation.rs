@@ -77,7 +77,7 @@ impl Test<'_> {
         }
         let receiver = call.receiver.is_some().then(|| written.remove(0));
         let made = self.writer.call_with(call, receiver.as_deref(), &written);
-        if !seen.output.is_empty() {
+        if seen.printed().is_some() {
             self.lines.push("os.Stdout, _ = os.CreateTemp(t.TempDir(), \"\")".into());
             self.lines
                 .insert(0, "defer func(real *os.File) { os.Stdout = real }(os.Stdout)".into());
@@ -86,7 +86,7 @@ impl Test<'_> {
         for (name, after, kind) in watched {
             self.expect(&name, after, &kind);
         }
-        if !seen.output.is_empty() {
+        if seen.printed().is_some() {
             self.lines.push("printed, _ := os.ReadFile(os.Stdout.Name())".into());
             self.equal("string(printed)", &quoted(seen.output.as_bytes()));
         }

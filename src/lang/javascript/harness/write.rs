@@ -14,6 +14,21 @@ use crate::compare::protocol::{Observation, Outcome};
 use crate::compare::survey::{Definition, Role};
 use crate::compare::value::{Call, Value, Width};
 
+/// For a test of what a call prints. A runner may have a `console` of its own.
+const LISTEN: &str = r#"
+// Gives a function that stops listening, and returns the start of what was printed.
+function listen() {
+  const [{ log, info, debug }, { write }, parts] = [console, process.stdout, []];
+  console.log = console.info = console.debug = (...all) => parts.push(`${format(...all)}\n`);
+  process.stdout.write = (text) => parts.push(text) > 0;
+  return () => {
+    Object.assign(console, { log, info, debug });
+    process.stdout.write = write;
+    return Buffer.from(parts.join("")).subarray(0, 4096).toString();
+  };
+}
+"#;
+
 /// For a test, to see objects as the comparison does.
 const PLAIN: &str = r#"
 // Leaves out prototypes, the identity of functions, and fields that are undefined.
@@ -214,6 +229,7 @@ impl<'a> Writer<'a> {
             false => format!("const {bound} = require(\"{from}\");\n"),
         };
         let mut test = import("assert", "node:assert");
+        test.extend(seen.printed().map(|_| import("{ format }", "node:util")));
         match job.suite.runner {
             "jest" => {}
             "vitest" => test += &import("{ test }", "vitest"),
@@ -226,7 +242,7 @@ impl<'a> Writer<'a> {
         let steps = steps.chain(self.expectations(last, seen, &notes));
         test.extend(steps.map(|step| format!("  {step}\n")));
         let helper = if test.contains("Equal(plain(") { PLAIN } else { "" };
-        test + "});\n" + helper
+        test + "});\n" + helper + seen.printed().map_or("", |_| LISTEN)
     }
 
     fn expectations(self, call: &Call, seen: &Observation, notes: &Notes) -> Vec<String> {
@@ -252,6 +268,10 @@ impl<'a> Writer<'a> {
             *list = Value::Named { name: format!("...{name}") };
         }
         let written = self.call(&named);
+        if let Some(printed) = seen.printed() {
+            lines.push("const printed = listen();".into());
+            afterwards.insert(0, format!("assert.strictEqual(printed(), {});", json!(printed)));
+        }
         match &seen.outcome {
             Outcome::Returned { value } => {
                 let result = match value {

@@ -179,7 +179,7 @@ pub fn test(calls: &[Call], seen: &Observation, job: &Job<'_>) -> String {
         Outcome::Unfit { .. } | Outcome::GaveUp { .. } => {}
     }
     lines.extend(afterwards);
-    let prints = !seen.output.is_empty();
+    let prints = seen.printed().is_some();
     lines.extend(prints.then(|| {
         format!("assert capsys.readouterr().out == {}", value(&Value::text(&seen.output)))
     }));

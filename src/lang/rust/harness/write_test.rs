@@ -63,6 +63,8 @@ impl Writer<'_> {
             .unwrap_or_default()
             .trim_start_matches("r#")
             .to_lowercase();
+        afterwards
+            .extend(seen.printed().map(|it| format!("// With --nocapture, it prints {it:?}")));
         let body: String =
             lines.iter().chain(&afterwards).map(|line| format!("    {line}\n")).collect();
         format!("{heading}fn {name}_behaves_as_before() {{\n{body}}}\n")
