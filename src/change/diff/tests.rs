@@ -158,6 +158,12 @@ fn a_translation_is_unused_if_its_message_was_extracted_and_the_source_lacks_it(
         let changes = between(&files(&old), &files("# None is left.\n"));
         assert_eq!(changes[0].basis == Basis::Unused, is_unused, "{reference}{template}{page}");
     }
+    for (source, is_unused) in [("_('Save ' 'all')", false), ("_('Save all (old)')", true)] {
+        let old = "#: a.py:1\nmsgid \"Save all\"\nmsgstr \"Alles\"\n";
+        let changes =
+            between(&[("a.py", source), ("de.po", old)], &[("a.py", source), ("de.po", "#\n")]);
+        assert_eq!(changes[0].basis == Basis::Unused, is_unused, "{source}");
+    }
 }
 
 #[test]

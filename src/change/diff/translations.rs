@@ -8,48 +8,74 @@ use std::cell::OnceCell;
 use memchr::memmem;
 
 use super::references::{LARGEST_FILE, Repository};
-use crate::change::Content;
 use crate::change::catalogue::{ChangedMessages, is_catalogue};
 use crate::change::confined::ask;
+use crate::change::{Content, is_code};
 
 /// A catalogue in which more change is taken to be in use.
 const MOST_MESSAGES: usize = 200;
+/// A shorter part of a message may be a placeholder, which the source spells in its own way.
+const SHORTEST_PART: usize = 8;
 
 pub struct Translations<'a> {
     repository: &'a Repository<'a>,
-    /// The letters of the product's other files, and those of both versions of its templates.
-    letters: OnceCell<[Vec<u8>; 2]>,
+    /// The product's other files, and both versions of its templates.
+    texts: OnceCell<[Letters; 2]>,
 }
 
 /// Without all else, a text is the same however a source wraps and quotes it.
-fn letters(text: &[u8]) -> impl Iterator<Item = u8> {
-    text.iter().copied().filter(u8::is_ascii_alphanumeric)
+#[derive(Default)]
+struct Letters {
+    all: Vec<u8>,
+    /// The places at which a string, a tag or a line ends.
+    ends: Vec<usize>,
 }
 
-/// A source may spell a sign or a placeholder in another way, and the letter after a sign may end
-/// a placeholder, as in `%(name)s`.
-fn longest_run(message: &str) -> Vec<u8> {
-    let runs = message.split(|c: char| !c.is_ascii_alphanumeric() && c != ' ').enumerate();
-    let runs = runs.map(|(at, run)| Vec::from_iter(letters(run.as_bytes()).skip(at.min(1))));
-    runs.max_by_key(Vec::len).unwrap_or_default()
+impl Letters {
+    fn add(&mut self, text: &[u8]) {
+        for byte in text {
+            if byte.is_ascii_alphanumeric() {
+                self.all.push(*byte);
+            } else if b"\"'`{<\n".contains(byte) && self.ends.last() != Some(&self.all.len()) {
+                self.ends.push(self.all.len());
+            }
+        }
+    }
+
+    /// A source may spell a sign in another way, so each part between two is sought by itself.
+    fn may_hold(&self, message: &str) -> bool {
+        let parts = message.split(|c: char| !c.is_ascii_alphanumeric() && c != ' ').enumerate();
+        // The letter after a sign may end a placeholder, as in `%(name)s`.
+        let letters = |(at, part): (usize, &str)| {
+            Vec::from_iter(part.bytes().filter(|it| *it != b' ').skip(at.min(1)))
+        };
+        match &Vec::from_iter(parts.map(letters))[..] {
+            [whole] if !whole.is_empty() => memmem::find_iter(&self.all, whole)
+                .any(|at| self.ends.binary_search(&(at + whole.len())).is_ok()),
+            parts => (parts.iter().filter(|part| part.len() >= SHORTEST_PART))
+                .all(|part| memmem::find(&self.all, part).is_some()),
+        }
+    }
 }
 
 impl<'a> Translations<'a> {
     pub fn new(repository: &'a Repository<'a>) -> Self {
-        Self { repository, letters: OnceCell::new() }
+        Self { repository, texts: OnceCell::new() }
     }
 
-    fn read(&self) -> [Vec<u8>; 2] {
+    fn read(&self) -> [Letters; 2] {
         let Repository { old, new, product, .. } = self.repository;
-        let [mut source, mut templates] = [Vec::new(), Vec::new()];
+        let [mut source, mut templates] = <[Letters; 2]>::default();
         for path in product() {
             if path.ends_with(".pot") {
-                let versions = [old, new].map(|it| it.files.read(&path).unwrap_or_default());
-                templates.extend(versions.iter().flat_map(|text| letters(text)));
+                [old, new]
+                    .iter()
+                    .filter_map(|it| it.files.read(&path))
+                    .for_each(|it| templates.add(&it));
             } else if !is_catalogue(&path) && !path.ends_with(".mo") {
                 let text = new.files.read(&path).unwrap_or_default();
-                if text.len() <= LARGEST_FILE || crate::change::is_code(&path) {
-                    source.extend(letters(&text));
+                if text.len() <= LARGEST_FILE || is_code(&path) {
+                    source.add(&text);
                 }
             }
         }
@@ -66,10 +92,8 @@ impl<'a> Translations<'a> {
             return false;
         };
         let is_unused = |(message, has_a_reference): &(String, bool)| {
-            let longest = longest_run(message);
-            let [source, templates] = self.letters.get_or_init(|| self.read());
-            memmem::find(source, &longest).is_none()
-                && (*has_a_reference || memmem::find(templates, &longest).is_some())
+            let [source, templates] = self.texts.get_or_init(|| self.read());
+            !source.may_hold(message) && (*has_a_reference || templates.may_hold(message))
         };
         changed.len() <= MOST_MESSAGES && changed.iter().all(is_unused)
     }
