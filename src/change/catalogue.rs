@@ -57,10 +57,10 @@ pub fn translations(confined: Confined, text: &str) -> Option<Value> {
             return None;
         }
         if message.is_empty() {
-            let is_operative = |line: &&str| {
-                OPERATIVE_HEADERS.iter().any(|name| line.to_lowercase().starts_with(name))
-            };
-            let mut lines = Vec::from_iter(forms[0].lines().filter(is_operative));
+            let header = forms[0].to_lowercase();
+            let is_operative =
+                |line: &&str| OPERATIVE_HEADERS.iter().any(|it| line.starts_with(it));
+            let mut lines = Vec::from_iter(header.lines().filter(is_operative));
             lines.sort_unstable();
             // Some compilers skip a whole catalogue whose header is fuzzy.
             lines.extend(entry.is_fuzzy.then_some("fuzzy"));

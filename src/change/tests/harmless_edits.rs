@@ -26,7 +26,7 @@ fn a_name_that_nothing_reads_may_be_dropped() {
         ("test_a.py", "@skip()\ndef test_a(): assert h()", "pytestmark = ", true),
         ("a.rs", "#[test] fn a() { @lock(); assert!(h()); }", "let _guard = ", true),
     ] {
-        let reading = read(path, Role::Tests, &test.replace('@', name), test.replace('@', ""));
+        let reading = read(path, Role::Tests, test.replace('@', name), test.replace('@', ""));
         assert_eq!(!reading.tests.edits.is_empty(), is_edit, "{test}");
     }
 }

@@ -85,6 +85,7 @@ fn a_catalogue_is_compared_by_the_translations_that_it_gives() {
     let before_save = |text: &str| format!("{text}\n{save}");
     for (old, new, nature) in [
         ("2026", "2027".into(), Cosmetic),
+        ("Plural-Forms", "plural-forms".into(), Cosmetic),
         ("views.py:12", "forms.py:7".into(), Cosmetic),
         ("\"Sichern\"", "\"\"\n\"Sich\"\n  \"ern\"".into(), Cosmetic),
         ("\n", "\r\n".into(), Cosmetic),
