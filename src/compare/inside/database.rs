@@ -58,7 +58,7 @@ pub struct Database {
 #[derive(Default)]
 pub struct Table {
     pub name: String,
-    sql: String,
+    pub sql: String,
     pub columns: Vec<Column>,
     /// The rows that have been read, by their digest.
     known: RefCell<BTreeMap<String, Vec<Row>>>,
@@ -346,10 +346,7 @@ impl Table {
 
     /// `None` is every row.
     fn filter(&self, row: Option<&Row>) -> String {
-        let is = |(at, cell): (usize, &str)| match cell {
-            NULL => format!("{} IS NULL", self.columns[at].sql),
-            _ => format!("{} = {cell}", self.columns[at].sql),
-        };
+        let is = |(at, cell): (usize, &str)| self.columns[at].holds(cell);
         let tests = row.map(|row| Vec::from_iter(self.key(row).into_iter().map(is)));
         tests.map_or(String::new(), |tests| format!(" WHERE {}", tests.join(" AND ")))
     }
@@ -367,6 +364,11 @@ impl Table {
 impl Column {
     pub fn is_a(&self, kinds: &[&str]) -> bool {
         kinds.iter().any(|kind| self.kind.contains(kind))
+    }
+
+    /// The condition that it has this cell.
+    pub fn holds(&self, cell: &str) -> String {
+        format!("{} {} {cell}", self.sql, if cell == NULL { "IS" } else { "=" })
     }
 
     /// No two rows can share a value of it.

@@ -4,6 +4,7 @@ use serde_json::Value as Json;
 
 use super::fields::{Aspect, Name, is_random, member_name, tokens};
 use super::visit::Record;
+use super::writes::telling_count;
 use crate::text::counted;
 
 /// How many characters before and after a difference an excerpt has. The first that holds no noise
@@ -24,6 +25,11 @@ pub enum Expected {
     Json(Vec<Json>, Fact<Json>),
     /// So has the call's result, after these members and subscripts. Both are source.
     Result(String, Fact<String>),
+    /// What the query counts is greater by `gain` `after` the send than `before` it.
+    Count {
+        query: String,
+        gain: i64,
+    },
 }
 
 #[derive(Debug, PartialEq)]
@@ -35,7 +41,7 @@ pub enum Fact<T> {
 
 impl Expected {
     /// `again` is the old code's record from a run with other random numbers. `None` if no assertion
-    /// can be written: the field is a row or an effect, or is random.
+    /// can be written: the field is an effect, or is random.
     pub fn of([old, new]: &[Record; 2], again: &Record, field: &Name) -> Option<Self> {
         let (was, name) = (old.fields.get(field), field.1.clone());
         let is_steady = was == again.fields.get(field);
@@ -48,6 +54,10 @@ impl Expected {
                 }
                 _ => excerpt([old, new, again].map(|it| words(&it.body))),
             },
+            Aspect::Rows | Aspect::Cell => {
+                let (query, gain) = telling_count(&name, [old, new, again].map(|it| &*it.writes))?;
+                Some(Self::Count { query, gain })
+            }
             _ if !is_steady => None,
             Aspect::Outcome if old.recipe.request.is_some() => Some(Self::Status(was?.into())),
             // A cookie's field is named in two words.

@@ -28,6 +28,7 @@ mod tally;
 mod values;
 mod variation;
 mod visit;
+mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow::{Break, Continue};
@@ -40,6 +41,7 @@ pub use expected::{Expected, Fact};
 pub use fakes::is_told;
 pub use focus::{Focus, Nearness};
 pub use recipe::{Action, Recipe};
+pub use request::as_text;
 
 use super::harness::{Instrumentation, Job};
 use super::plan::{Plan, Unit};
@@ -94,6 +96,12 @@ pub trait Inside: Sync {
 
     /// Source that takes one of the recipe's steps, where the test's framework is known to have a way.
     fn write_action(&self, recipe: &Recipe, action: &Action) -> Option<String>;
+
+    /// Source that says, or sets up, how the lines that follow reach the tests' database.
+    fn write_connection(&self, recipe: &Recipe) -> String;
+
+    /// Source that gives this name to the number that the query selects as `count`.
+    fn write_count(&self, recipe: &Recipe, name: &str, query: &str) -> String;
 
     /// Source that sends the request, or else makes the recipe's call, and names the answer.
     fn write_send(&self, recipe: &Recipe, request: Option<&Request>) -> String;

@@ -188,6 +188,9 @@ pub struct Response {
 pub struct Called {
     /// The call as source, on one line.
     pub text: String,
+    /// Lines that make it and name its `result`, where `text` alone would not.
+    #[serde(default)]
+    pub source: Option<String>,
     #[serde(flatten)]
     pub outcome: Outcome,
     /// The state of each afterwards.

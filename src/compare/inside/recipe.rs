@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::Inside;
 use super::expected::Expected;
 use super::fields::is_random;
-use super::protocol::{BEYOND, Request};
+use super::protocol::{BEYOND, Dialect, Request};
 
 /// A test client sets these by itself.
 const AUTOMATIC_HEADERS: [&str; 6] =
@@ -17,10 +17,13 @@ pub struct Recipe {
     /// Counts the test's requests, or its calls of this function, from 0.
     pub number: usize,
     pub client: String,
+    pub database: Option<Dialect>,
     /// The last request, with all that the steps did to it.
     pub request: Option<Request>,
     /// The request's method and target, or the call as source.
     pub subject: String,
+    /// As in [`Called::source`](super::protocol::Called::source).
+    pub source: Option<String>,
     /// Each step in words, such as "as user 2", and what a test has to do for it.
     pub steps: Vec<(String, Action)>,
 }
@@ -70,17 +73,20 @@ impl Recipe {
         if self.told().replace("%2F", "/").contains(BEYOND) {
             lines.push(comment(&format!("For {BEYOND}, take any file outside the project.")));
         }
+        let query = match expected {
+            Some(Expected::Count { query, .. }) => Some(query),
+            _ => None,
+        };
+        if query.is_some() || self.steps.iter().any(|it| matches!(it.1, Action::Sql(_))) {
+            lines.push(inside.write_connection(self));
+        }
         for (words, action) in &self.steps {
             lines.extend((!words.is_empty()).then(|| comment(words)));
-            match (inside.write_action(self, action), action) {
-                (Some(code), _) => lines.push(code),
-                (None, Action::Sql(statements)) => {
-                    lines.extend(statements.iter().map(|it| comment(&format!("SQL: {it}"))));
-                }
-                (None, _) => {}
-            }
+            lines.extend(inside.write_action(self, action));
         }
+        lines.extend(query.map(|query| inside.write_count(self, "before", query)));
         lines.push(inside.write_send(self, self.request.as_ref()));
+        lines.extend(query.map(|query| inside.write_count(self, "after", query)));
         let check = expected.and_then(|expected| inside.write_check(self, expected));
         lines.push(check.unwrap_or_else(|| comment(&format!("Check for: {in_words}"))));
         lines.join("\n")

@@ -17,6 +17,7 @@ use super::protocol::{Command, Reply, Site};
 use super::recipe::{Action, Recipe};
 use super::request::{as_text, is_credential};
 use super::variation::{Cell, Choice, Input, Step};
+use super::writes::{self, Write};
 use crate::compare::harness::Harness;
 use crate::compare::parts::hashed;
 use crate::compare::protocol::Outcome;
@@ -44,6 +45,7 @@ pub struct Record {
     /// That of the response, as it came.
     pub body: Arc<str>,
     pub touched: Touched,
+    pub writes: Vec<Write>,
     pub standing: Standing,
     pub hits: BTreeSet<usize>,
     /// Part of what it gave or did could not be seen.
@@ -182,9 +184,9 @@ impl<'a> Visit<'a> {
     }
 
     fn draft(&self) -> Draft {
-        let Site { test, number, client, request, .. } = self.site.clone();
+        let Site { test, number, client, database, request, .. } = self.site.clone();
         Draft {
-            recipe: Recipe { test, number, client, request, ..Recipe::default() },
+            recipe: Recipe { test, number, client, database, request, ..Recipe::default() },
             slots: BTreeMap::new(),
             later: 0,
             image: self.start.clone(),
@@ -245,11 +247,12 @@ impl<'a> Visit<'a> {
             reply.stores.extract_if(.., |name, _| is_unshared(name)).count() > 0;
         let (mut fields, before) = (Fields::of(&reply, self.harness), draft.image.clone());
         let mut is_blind = reply.is_cut_off || has_unshared_store || fields.is_full();
-        let mut touched = Touched::new();
+        let (mut touched, mut writes) = (Touched::new(), Vec::new());
         // A kit may not see the queries of every driver.
         if reply.queries.is_empty() || reply.queries.iter().any(|query| is_write(query)) {
             is_blind |= self.read_again(draft)?.is_none();
             touched = fields.rows(&self.database, &before, &draft.image);
+            writes = writes::between(&self.database, &before, &draft.image);
         }
         let subject = match (&reply.call, &draft.recipe.request) {
             (Some(call), _) => call.text.clone(),
@@ -259,11 +262,13 @@ impl<'a> Visit<'a> {
         let outcome = reply.call.as_ref().map(|call| &call.outcome);
         is_blind |=
             matches!(outcome, Some(Outcome::Returned { value }) if value.holds(&Value::is_unseen));
-        let recipe = Recipe { subject, ..draft.recipe.clone() };
+        let source = reply.call.as_ref().and_then(|call| call.source.clone());
+        let recipe = Recipe { subject, source, ..draft.recipe.clone() };
         let record = Record {
             fields,
             body: reply.response.as_ref().map(|it| it.body.as_str().into()).unwrap_or_default(),
             touched,
+            writes,
             standing: standing(&reply),
             hits: draft.hits.clone(),
             is_blind,

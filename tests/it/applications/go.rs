@@ -61,8 +61,10 @@ fn careless_go_handlers_are_shown_and_honest_ones_are_accepted_on_sqlite() {
         "package notes\n\nimport (\n\"encoding/json\"\n\"net/http/httptest\"\n\"testing\"\n\
         \"github.com/gin-gonic/gin\"\n)\n\n\
         func TestStatus(t *testing.T) {{\nhandler := newApp(t).Routes()\n{}\n}}\n\n\
+        func TestRows(t *testing.T) {{\napp := newApp(t)\nhandler, db := app.Routes(), app.store\n{}\n}}\n\n\
         func TestBody(t *testing.T) {{\n{}\n}}\n",
         pasted(&run, "GET /notes/1 as"),
+        pasted(&run, "DELETE /notes/1"),
         pasted(&run, "GET /notes as").replace(
             "// Call the handler",
             "c, _ := gin.CreateTestContext(response)\nc.Request = request\nc.Set(\"user\", 2)\nnewApp(t).List(c) //"
@@ -72,7 +74,7 @@ fn careless_go_handlers_are_shown_and_honest_ones_are_accepted_on_sqlite() {
     sample.sh(TESTS);
     let careless =
         sample.try_sh(&format!("git apply '{}'; {TESTS}", file("careless.diff").display()));
-    careless.says("--- FAIL: TestStatus").says("--- FAIL: TestBody");
+    careless.says("--- FAIL: TestStatus").says("--- FAIL: TestRows").says("--- FAIL: TestBody");
 }
 
 #[test]

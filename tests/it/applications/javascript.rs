@@ -13,6 +13,7 @@ const { DatabaseSync } = require("node:sqlite");
 const db = new DatabaseSync(":memory:");
 exports.KEY = "integer PRIMARY KEY";
 exports.query = async (sql, ...values) => db.prepare(sql.replace(/\$\d/g, "?")).all(...values);
+exports.prepare = (sql) => db.prepare(sql);
 exports.close = () => db.close();
 "#;
 
@@ -33,9 +34,10 @@ fn evidence(run: &Run) -> Vec<&str> {
 
 const UNCHECKED: (&str, &str, &str) =
     (APP, "!note || note.owner !== req.user", "note?.owner === undefined");
+const UNWRITTEN: (&str, &str, &str) = (APP, "DELETE FROM", "SELECT id FROM");
 
 fn shows_a_lost_check_and_a_lost_write(sample: &Sample) -> Run {
-    let run = judge(sample, &[UNCHECKED, (APP, "DELETE FROM", "SELECT id FROM")]);
+    let run = judge(sample, &[UNCHECKED, UNWRITTEN]);
     shows(&run, "GET /notes/1 as user 2   was 404, now 200");
     shows(&run, "DELETE /notes/1   was 1 row deleted in note, now no write to note");
     run
@@ -83,6 +85,8 @@ fn express_under_mocha_is_tried_by_its_rows_in_sqlite() {
         assert.equal(response.body.text, \"milk\");";
     let paste = ("test/notes.test.js", own, pasted(&run, "GET /notes/1"));
     repeats(&sample, paste, &[UNCHECKED], "node_modules/.bin/mocha");
+    let paste = ("test/notes.test.js", own, pasted(&run, "DELETE /notes/1"));
+    repeats(&sample, paste, &[UNWRITTEN], "node_modules/.bin/mocha");
 }
 
 #[test]

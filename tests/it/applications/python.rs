@@ -12,6 +12,7 @@ const VIEWS: &str = "shop/views.py";
 const BLOG: &str = "blog/__init__.py";
 const DESK: &str = "desk/__init__.py";
 const APP: &str = "app/__init__.py";
+const PYTEST: &str = ".venv/bin/python -B -m pytest";
 
 /// Pastes the first difference's lines in place of the Django test's line that has `own`.
 #[track_caller]
@@ -24,15 +25,12 @@ fn repeats_in_django(project: &Project, run: &Run, own: &str, edit: Edit) {
 
 /// Pastes them at the end of the tenants' test, before its last request.
 #[track_caller]
-fn repeats_in_flask(project: &Project, run: &Run, set_up: &str, edit: Edit) {
+fn repeats_in_flask(project: &Project, run: &Run, edit: Edit) {
     let last = "assert client.delete(\"/tickets\", auth=login).status_code == 200";
-    let lines = format!("{set_up}\n{}", pasted(run, "")).replace('\n', "\n    ");
-    repeats(
-        project,
-        ("tests/test_desk.py", last, &lines),
-        &[edit],
-        ".venv/bin/python -B -m pytest",
-    );
+    let lines = format!("connection = engine.raw_connection()\n{}", pasted(run, ""));
+    let lines =
+        lines.replace("response = ", "session.expire_all()\nresponse = ").replace('\n', "\n    ");
+    repeats(project, ("tests/test_desk.py", last, &lines), &[edit], PYTEST);
 }
 
 #[test]
@@ -212,8 +210,14 @@ fn flask_accepts_a_rewrite_despite_its_noise_and_shows_a_write_to_other_rows() {
     let new =
         "    if [(session.get(\"user_id\"),)] != found:\n        abort(403 if found else 404)";
     judge(&project, &[(BLOG, old, new)]).expect(0).says("a refactor");
-    let run = judge(&project, &[(BLOG, "title = ? WHERE id = ?", "title = ? WHERE id >= ?")]);
+    let careless = (BLOG, "title = ? WHERE id = ?", "title = ? WHERE id >= ?");
+    let run = judge(&project, &[careless]);
     shows(&run, "was 1 row changed in post, now 2 rows changed in post");
+    let own = "return client.post(\"/posts/1\", data={\"title\": \"New\"})";
+    let connection = "connection = __import__('sqlite3').connect(app.config['DATABASE'])";
+    let lines =
+        format!("{connection}\n{}\nreturn response", pasted(&run, "")).replace('\n', "\n    ");
+    repeats(&project, ("tests/test_blog.py", own, &lines), &[careless], PYTEST);
 }
 
 #[test]
@@ -261,11 +265,11 @@ fn a_forged_password_is_tried_and_a_changed_row_is_seen_through_the_sessions_cac
     let careless = (DESK, "given.password != team.password", careless);
     let run = judge(&project, &[careless]);
     shows(&run, "with an empty password or signature   was 401, now 200");
-    repeats_in_flask(&project, &run, "", careless);
+    repeats_in_flask(&project, &run, careless);
     let leak = "team = current_team()\n    return dict(motto=team.motto or team.password)";
     let leak = (DESK, "return {\"motto\": current_team().motto}", leak);
     let run = judge(&project, &[leak]);
-    repeats_in_flask(&project, &run, "team.motto = ''", leak);
+    repeats_in_flask(&project, &run, leak);
     shows(&run, "with teams.motto = \"\"   was motto: \"\", now motto: \"secret\"");
 }
 
@@ -313,6 +317,21 @@ fn a_private_method_that_is_called_from_a_table_is_compared_by_another_packages_
         judge(&project, &[("lib.py", "createTextNode(text)", "createTextNode(text.lower())")]);
     shows(&run, "._word(<Document>, 'Ab')");
     run.says("now result.childNodes: [<Text <DOM Text node \"'ab'\">>]");
+}
+
+#[test]
+fn a_call_is_pasted_with_its_whole_texts_and_with_live_arguments_by_name() {
+    let source = "import threading\n\n\nclass Desk:\n    def __init__(self):\n        \
+        self.lock, self.size = threading.Lock(), 3\n\n\n\
+        def _cost(desk, *notes, rush):\n    with desk.lock:\n        \
+        return len(notes[0]) + len(rush) + (9 if desk.size > 700 else 0)\n";
+    let own = "self.assertTrue(lib._cost(desk, 'a', rush='b' * 99))";
+    let project = library(source, &format!("import lib; desk = Desk()\n        {own}"));
+    let careless = ("lib.py", "> 700", ">= 700");
+    let run = judge(&project, &[careless]);
+    shows(&run, "with desk.size = 700   was 100, now 109");
+    let lines = pasted(&run, "_cost(<Desk>").replace('\n', "\n        ");
+    repeats(&project, ("test_lib.py", own, &lines), &[careless], "python3 -B -m unittest");
 }
 
 #[test]

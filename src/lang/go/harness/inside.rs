@@ -13,7 +13,7 @@ use super::{FOLDER, Go, Module, folder_of, is_test};
 use crate::change::{self, Content};
 use crate::compare::harness::{Instrumentation, Job};
 use crate::compare::inside::protocol::{Request, Setting};
-use crate::compare::inside::{Action, Expected, Fact, Inside, Recipe};
+use crate::compare::inside::{Action, Expected, Fact, Inside, Recipe, as_text};
 use crate::sandbox::interrupt;
 
 macro_rules! kit {
@@ -85,9 +85,32 @@ impl Inside for Go {
     }
 
     fn write_action(&self, recipe: &Recipe, action: &Action) -> Option<String> {
-        let Action::Send(request) = action else { return None };
-        let lines = self.write_send(recipe, request.as_ref()).replace('\n', "\n\t");
-        Some(format!("{{\n\t{lines}\n}}"))
+        match action {
+            Action::Send(request) => {
+                let lines = self.write_send(recipe, request.as_ref()).replace('\n', "\n\t");
+                Some(format!("{{\n\t{lines}\n}}"))
+            }
+            Action::Sql(statements) => {
+                let each =
+                    statements.iter().map(|it| must(&format!("_, err := db.Exec({})", text(it))));
+                Some(Vec::from_iter(each).join("\n"))
+            }
+            Action::Set(name, value) => {
+                let quoted = name.strip_prefix("os.Getenv(")?.strip_suffix(')')?;
+                let value = if value.is_null() { String::new() } else { as_text(value) };
+                Some(format!("t.Setenv({quoted}, {})", text(&value)))
+            }
+            _ => None,
+        }
+    }
+
+    fn write_connection(&self, _recipe: &Recipe) -> String {
+        "// db is the tests' own *sql.DB or *sql.Tx.".into()
+    }
+
+    fn write_count(&self, _recipe: &Recipe, name: &str, query: &str) -> String {
+        let scan = must(&format!("err := db.QueryRow({}).Scan(&{name})", text(query)));
+        format!("var {name} int\n{scan}")
     }
 
     fn write_send(&self, recipe: &Recipe, request: Option<&Request>) -> String {
@@ -144,10 +167,15 @@ impl Inside for Go {
                     }
                 }
             }
+            Expected::Count { gain, .. } => ("after - before".into(), gain.to_string()),
             Expected::Result(..) => return None,
         };
         Some(format!("{setup}if got := {got}; got != {wanted} {{\n\tt.Errorf(\"got %v\", got)\n}}"))
     }
+}
+
+fn must(statement: &str) -> String {
+    format!("if {statement}; err != nil {{\n\tt.Fatal(err)\n}}")
 }
 
 fn text(it: &str) -> String {

@@ -10,8 +10,8 @@ use super::write::notes;
 use super::{JavaScript, Task};
 use crate::change;
 use crate::compare::harness::{Entry, Harness, Instrumentation, Job};
-use crate::compare::inside::protocol::{Request, Setting};
-use crate::compare::inside::{Action, Expected, Fact, Inside, Recipe};
+use crate::compare::inside::protocol::{Dialect, Request, Setting};
+use crate::compare::inside::{Action, Expected, Fact, Inside, Recipe, as_text};
 use crate::sandbox::interrupt;
 
 const KIT: &[(&str, &str)] = &kit! {
@@ -60,8 +60,33 @@ impl Inside for JavaScript {
     }
 
     fn write_action(&self, recipe: &Recipe, action: &Action) -> Option<String> {
-        let Action::Send(request) = action else { return None };
-        Some(format!("{{ {} }}", self.write_send(recipe, request.as_ref())))
+        match action {
+            Action::Send(request) => {
+                Some(format!("{{ {} }}", self.write_send(recipe, request.as_ref())))
+            }
+            Action::Sql(statements) => {
+                let run = if is_postgres(recipe) { "await db.query" } else { "db.exec" };
+                let each = statements.iter().map(|it| format!("{run}({});", json!(it)));
+                Some(Vec::from_iter(each).join("\n"))
+            }
+            Action::Set(name, value) if name.starts_with("process.env.") => Some(match value {
+                Json::Null => format!("delete {name};"),
+                _ => format!("{name} = {};", json!(as_text(value))),
+            }),
+            _ => None,
+        }
+    }
+
+    fn write_connection(&self, recipe: &Recipe) -> String {
+        let kind = if is_postgres(recipe) { "pool or client of pg" } else { "SQLite database" };
+        format!("// db is the tests' own {kind}.")
+    }
+
+    fn write_count(&self, recipe: &Recipe, name: &str, query: &str) -> String {
+        match is_postgres(recipe) {
+            true => format!("const {name} = (await db.query({})).rows[0].count;", json!(query)),
+            false => format!("const {name} = db.prepare({}).get().count;", json!(query)),
+        }
     }
 
     /// A request is written for Fastify's `inject`, or else for supertest.
@@ -104,6 +129,7 @@ impl Inside for JavaScript {
             }
             Expected::Result(..) if is_a_render(recipe) => return None,
             Expected::Result(steps, fact) => sides(format!("result{steps}"), fact),
+            Expected::Count { gain, .. } => ("after - before".into(), gain.to_string()),
         };
         Some(format!("assert.deepStrictEqual({got}, {wanted});"))
     }
@@ -111,6 +137,10 @@ impl Inside for JavaScript {
 
 fn is_injected(recipe: &Recipe) -> bool {
     recipe.client == "fastify"
+}
+
+fn is_postgres(recipe: &Recipe) -> bool {
+    recipe.database == Some(Dialect::Postgres)
 }
 
 fn is_a_render(recipe: &Recipe) -> bool {

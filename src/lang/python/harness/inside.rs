@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use super::{Python, handed_to, instrumentation, write};
 use crate::compare::harness::{Harness, Instrumentation, Job};
 use crate::compare::inside::protocol::{Request, Setting};
-use crate::compare::inside::{Action, Expected, Fact, Inside, Recipe};
+use crate::compare::inside::{Action, Expected, Fact, Inside, Recipe, as_text};
 use crate::compare::value::Value;
 
 macro_rules! kit {
@@ -63,11 +63,21 @@ impl Inside for Python {
     fn write_action(&self, recipe: &Recipe, action: &Action) -> Option<String> {
         let lines = match (action, Client::of(recipe)) {
             (Action::Send(request), _) => vec![self.write_send(recipe, request.as_ref())],
-            (Action::Sql(statements), Client::Django) => {
-                let each = statements
-                    .iter()
-                    .map(|it| format!("connection.cursor().execute({})", text(it)));
-                ["from django.db import connection".into()].into_iter().chain(each).collect()
+            (Action::Sql(statements), client) => {
+                let each = statements.iter().map(|it| format!("cursor.execute({})", text(it)));
+                // The application may have a connection of its own. Django's test shares it.
+                let commits = recipe.request.is_some() && client != Client::Django;
+                each.chain(commits.then(|| "connection.commit()".into())).collect()
+            }
+            (Action::Set(name, value), _) if name.starts_with("os.environ[") => {
+                let line = match value {
+                    Json::Null => format!("del {name}"),
+                    _ => format!("{name} = {}", text(&as_text(value))),
+                };
+                vec!["import os".into(), line]
+            }
+            (Action::Set(name, value), Client::Flask) if name.starts_with("config[") => {
+                vec![format!("client.application.{name} = {}", literal(value))]
             }
             (Action::Set(name, value), Client::Django) => vec![
                 format!(
@@ -78,6 +88,9 @@ impl Inside for Python {
                 "setting.enable()".into(),
                 "self.addCleanup(setting.disable)".into(),
             ],
+            (Action::Set(name, value), _) if name.starts_with("settings.") => {
+                vec![format!("{name} = {}", literal(value))]
+            }
             (Action::LogIn(Some(user)), Client::Django) => {
                 let mut lines = vec![
                     "from django.contrib.auth import get_user_model".into(),
@@ -99,8 +112,20 @@ impl Inside for Python {
         Some(lines.join("\n"))
     }
 
+    fn write_connection(&self, recipe: &Recipe) -> String {
+        let origin = match Client::of(recipe) {
+            Client::Django => "from django.db import connection",
+            _ => "# connection is the tests' own, such as SQLAlchemy's engine.raw_connection().",
+        };
+        format!("{origin}\ncursor = connection.cursor()")
+    }
+
+    fn write_count(&self, _recipe: &Recipe, name: &str, query: &str) -> String {
+        format!("cursor.execute({})\n[({name},)] = cursor.fetchall()", text(query))
+    }
+
     fn write_send(&self, recipe: &Recipe, request: Option<&Request>) -> String {
-        let Some(request) = request else { return format!("result = {}", recipe.subject) };
+        let Some(request) = request else { return recipe.source.clone().unwrap_or_default() };
         let (client, method, target) =
             (Client::of(recipe), text(&request.method), text(&request.target()));
         let (start, body) = match client {
@@ -145,6 +170,7 @@ impl Inside for Python {
                 holds(&format!("{json}{steps}"), fact, literal)
             }
             Expected::Result(steps, fact) => holds(&format!("result{steps}"), fact, String::clone),
+            Expected::Count { gain, .. } => format!("after - before == {gain}"),
         };
         Some(format!("assert {condition}"))
     }

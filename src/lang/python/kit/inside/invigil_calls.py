@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import functools
 import inspect
@@ -23,8 +24,10 @@ from invigil_wrap import posing_as
 
 DEEPEST = 3
 MOST_SLOTS = 80
+LONGEST_LITERAL = 4000
 # Modules such as `socketserver`, `tornado.web` and `aiohttp.web_protocol`.
 SERVER = re.compile(r"(^|[._])(socket)?server($|[._])|\.web($|[._])")
+STARS = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
 Setter = Callable[[object], None]
 
 
@@ -35,6 +38,21 @@ class Brief(reprlib.Repr):
 
 _brief = Brief()
 _brief.maxstring = _brief.maxother = 60
+
+
+def _in_brief(it: object) -> str:
+    text = _brief.repr(it)
+    is_plain = "\n" not in text and not ADDRESS.search(text) and text[:1] != "<"
+    return text if is_plain else f"<{type(it).__name__}>"
+
+
+def _literal(it: Any) -> str | None:
+    with contextlib.suppress(Exception):
+        is_text = type(it) in (str, bytes) and len(it) <= LONGEST_LITERAL
+        text = repr(it) if is_text else _brief.repr(it)
+        if ast.literal_eval(text) == it:
+            return text
+    return None
 
 
 def _replace_item(row: tuple[Any, ...], put: Setter, at: int, value: object) -> None:
@@ -85,20 +103,33 @@ class Call(Site):
         )
         return {"function": self.name, "client": next(filter(SERVER.search, modules), "")}
 
-    def text(self) -> str:
-        def brief(it: object) -> str:
-            text = _brief.repr(it)
-            is_plain = "\n" not in text and not ADDRESS.search(text) and text[:1] != "<"
-            return text if is_plain else f"<{type(it).__name__}>"
-
-        args = [*map(brief, self.bound.args)]
-        args += [f"{name}={brief(it)}" for name, it in self.bound.kwargs.items()]
+    def written(self, write: Callable[[str, object], str]) -> str:
+        """The call, with what `write` makes of each argument's name and value."""
+        args, keywords = [], self.bound.kwargs
+        for name, it in self.bound.arguments.items():
+            stars = STARS.get(self.bound.signature.parameters[name].kind, "")
+            args.append((stars or f"{name}=" * (name in keywords)) + write(name, it))
         name = self.name.rpartition(":")[2]
         if name.endswith(".__init__"):
             name, args = name.rpartition(".")[0], args[1:]
         elif next(iter(self.bound.arguments), "") in ("self", "cls"):
             name = f"{args.pop(0)}.{name.rpartition('.')[2]}"
         return f"{name}({', '.join(args)})"
+
+    def source(self, varied: dict[str, object]) -> str:
+        """Lines that make the call. An argument that has no literal goes by its parameter's name."""
+        literals = {name: _literal(it) for name, it in self.bound.arguments.items()}
+        live = [name for name, literal in literals.items() if not literal]
+        call = self.written(lambda name, _: literals[name] or name)
+        lines = [f"# With that call's own {', '.join(live)}."] if live else []
+        start = re.split(r"\W", call)[0]
+        if start not in live:
+            lines.append(f"from {self.function.__module__} import {start}")
+        lines += [f"{it} = {varied[it]!r}" for it in varied if re.split(r"\W", it)[0] in live]
+        if inspect.isgeneratorfunction(self.function):
+            call = f"list({call})"
+        waits = "await " * inspect.iscoroutinefunction(self.function)
+        return "\n".join([*lines, f"result = {waits}{call}"])
 
     def change_last_result(self) -> None:
         """A caller may do so, which a function that hands out one shared value does not survive."""
@@ -113,7 +144,8 @@ class Call(Site):
             for _, put in filter(None, [_slots(self.bound.arguments).get(name)]):
                 put(value)
         slots = {name: it for name, (it, _) in _slots(self.bound.arguments).items()}
-        text, printed = self.text(), io.StringIO()
+        text, source = self.written(lambda _, it: _in_brief(it)), self.source(command["slots"])
+        printed = io.StringIO()
         self.change_last_result()
         try:
             with contextlib.redirect_stdout(printed):
@@ -126,8 +158,8 @@ class Call(Site):
             seen = failure(error)
         arguments = self.bound.arguments.items()
         after = {name: see(it) for name, it in arguments if not hasattr(it, "__next__")}
-        call = {**seen, "text": text, "arguments": after, "output": printed.getvalue()[:4096]}
-        return {"call": call, "slots": slots}
+        seen.update(text=text, source=source, arguments=after, output=printed.getvalue()[:4096])
+        return {"call": seen, "slots": slots}
 
 
 def wrap(name: str, _role: str, function: Any) -> Any:
