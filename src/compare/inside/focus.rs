@@ -15,6 +15,7 @@ use crate::compare::survey::{Definition, Role};
 use crate::compare::value::Value;
 
 const MOST_AREAS: usize = 60;
+const COMPARISONS: [&str; 6] = ["<", "<=", ">", ">=", "==", "!="];
 const MOST_LINES: usize = 3_000;
 /// The rest of a longer line is not read. It is data, or was written by a program.
 const LONGEST_LINE: usize = 400;
@@ -268,9 +269,10 @@ fn as_json(value: &Value) -> Option<Json> {
     }
 }
 
-/// The quoted texts and the numbers on a line of any language, or of a template.
+/// The quoted texts and the numbers on a line of any language, or of a template. Numbers that
+/// something is compared with come first.
 fn literals(line: &str) -> Vec<Json> {
-    let (mut all, mut rest) = (Vec::new(), line);
+    let (mut compared, mut all, mut rest) = (Vec::new(), Vec::new(), line);
     let is_word = |c: char| c.is_alphanumeric() || "_.".contains(c);
     while let Some(first) = rest.chars().next() {
         let after = &rest[first.len_utf8()..];
@@ -281,13 +283,16 @@ fn literals(line: &str) -> Vec<Json> {
             }
             None if is_word(first) => {
                 let (word, after) = rest.split_at(rest.find(|c| !is_word(c)).unwrap_or(rest.len()));
-                all.extend(word.replace('_', "").parse().map(Json::Number));
+                let before = line[..line.len() - rest.len()].trim_end();
+                let is_compared = COMPARISONS.iter().any(|it| before.ends_with(it));
+                let own = if is_compared { &mut compared } else { &mut all };
+                own.extend(word.replace('_', "").parse().map(Json::Number));
                 after
             }
             None => after,
         };
     }
-    all
+    [compared, all].concat()
 }
 
 /// The longest stretches of a template that hold none of its own syntax.
@@ -326,5 +331,6 @@ mod tests {
         let expected = serde_json::json!(["new", "old", 1.5, 1000]);
         assert_eq!(Json::from(focus.literals_near("order")), expected);
         assert!(focus.literals_near("colour").is_empty());
+        assert_eq!(literals("fees[0] + (9 if size >= 700 else 1)"), [700, 0, 9, 1]);
     }
 }
