@@ -10,7 +10,7 @@ use super::targets::{MOST_TARGETS, Target};
 use super::unit::{Examined, FEWEST_CALLS};
 use super::variables;
 use crate::change::catalogue::is_catalogue;
-use crate::change::diff::{Anchor, Change, Kind, Side};
+use crate::change::diff::{Anchor, Change, Kind, Side, Swap};
 use crate::judge::behaviour::{Compared, Difference, Gap, Shown};
 use crate::judge::coverage::Reached;
 use crate::text::{Untrusted, shown};
@@ -106,13 +106,18 @@ fn withdraw_agreement(
             compared.gaps.entry(*at).or_insert(gap.clone());
         }
     }
-    // Nobody swaps a value so that nothing changes. If calls agree, they likely miss where it goes.
+    // Nobody swaps a word so that nothing changes. If calls agree, they likely miss where it goes.
     for (_, found) in examined {
-        let may_be_hidden = |it: &Change| it.swaps_a_value && (found.is_partial || it.is_refusal);
-        for at in found.agreed.iter().filter(|at| changes.get(**at).is_some_and(may_be_hidden)) {
-            compared.agreed.remove(at);
-            let why = "the new value may go where no call shows it";
-            compared.gaps.entry(*at).or_insert(Gap::Unreached(why.into()));
+        for &at in found.agreed.range(..changes.len()) {
+            let why = match changes[at].swap {
+                Some(Swap::Operator) => "no call made it matter",
+                Some(Swap::Value) if found.is_partial || changes[at].is_refusal => {
+                    "the new value may go where no call shows it"
+                }
+                _ => continue,
+            };
+            compared.agreed.remove(&at);
+            compared.gaps.entry(at).or_insert(Gap::Unreached(why.into()));
         }
     }
 }

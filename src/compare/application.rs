@@ -11,10 +11,10 @@ use super::capture::Calls;
 use super::harness::Entry;
 use super::inside::{Comparison, Focus, Nearness};
 use super::plan::Plan;
-use super::probes::Probes;
+use super::probes::{Probes, words};
 use super::value::Value;
 use super::watching::Watched;
-use crate::change::diff::{Change, Edit, Side};
+use crate::change::diff::{Edit, Side};
 use crate::confine::Only;
 use crate::judge::Case;
 use crate::judge::behaviour::Compared;
@@ -89,7 +89,7 @@ impl Applications {
             let tests = watched.map(|it| it.reached.some_tests(&it.run, MOST_TESTS_OF_A_STATEMENT));
             let tests = tests.filter(|tests| !tests.is_empty());
             let has_requests = application.has_requests(tests.as_ref());
-            let open = application.left_open(plan.versions.changes, &outside, has_requests);
+            let open = application.left_open(plan, &outside, has_requests);
             // No probe shows which tests use a template or a middleware.
             let is_marked = |at: &usize| {
                 let mut areas = application.focus.areas.iter();
@@ -136,13 +136,16 @@ impl Application {
     /// The changes to old code on which more trials could tell something.
     fn left_open(
         &self,
-        changes: &[Change],
+        plan: &Plan<'_>,
         outside: &Compared,
         has_requests: bool,
     ) -> BTreeSet<usize> {
+        let changes = plan.versions.changes;
         let is_named = |sign: &&str| self.focus.nearness(sign) != Nearness::Elsewhere;
         // Calls from outside meet an empty database, and know nothing of users.
-        let has_state = has_requests || SIGNS_OF_STATE.iter().any(is_named);
+        let has_state = has_requests
+            || SIGNS_OF_STATE.iter().any(is_named)
+            || reads_a_field_set_by_others(plan);
         let is_open = |at: &usize| {
             // What a difference does to a request may be worse than what it does to a call.
             let is_settled = match outside.disputed.contains(at) {
@@ -154,4 +157,22 @@ impl Application {
         let own = self.focus.areas.iter().flat_map(|area| &area.changes);
         own.chain(&self.focus.elsewhere).copied().filter(is_open).collect()
     }
+}
+
+/// Calls from outside build an object by its own methods, and so never set such a field.
+fn reads_a_field_set_by_others(plan: &Plan<'_>) -> bool {
+    const OWN: [&str; 2] = ["self.", "this."];
+    let lines = plan.versions.changes.iter().filter(|it| it.is_open()).map(|it| &it.text);
+    let read = lines.flat_map(|line| OWN.into_iter().flat_map(|own| line.split(own).skip(1)));
+    let read = BTreeSet::from_iter(read.filter_map(|rest| words(rest).next()));
+    let is_set_in = |text: &str| {
+        let targets = [" = ", " += ", " -= "].into_iter().flat_map(|mark| text.match_indices(mark));
+        let mut fields = targets.filter_map(|(at, _)| {
+            let target = text[..at].rsplit(char::is_whitespace).next()?;
+            Some(target.rsplit_once('.')?.1)
+                .filter(|_| !OWN.iter().any(|it| target.starts_with(it)))
+        });
+        fields.any(|field| read.contains(field))
+    };
+    !read.is_empty() && plan.sources.source().iter().any(|(_, text)| is_set_in(text))
 }

@@ -28,7 +28,7 @@ use super::targets::Target;
 use super::value::{Call, Value};
 use super::variables::Variables;
 use super::vary::Varier;
-use crate::change::diff::{Change, Kind, Side};
+use crate::change::diff::{Anchor, Change, Kind, Side};
 use crate::judge::behaviour::{Difference, Fit, Gap};
 use crate::workspace::View;
 
@@ -130,8 +130,11 @@ pub fn compare(
 
 /// The probes of the changed statements, of both versions, that the target may run.
 fn statements(plan: &Plan<'_>, target: &Target) -> BTreeSet<usize> {
+    reachable(plan, target, |change| change.takes_a_probe() && change.kind == Kind::Statement)
+}
+
+fn reachable(plan: &Plan<'_>, target: &Target, is_one: fn(&Change) -> bool) -> BTreeSet<usize> {
     let all = target.reaches.iter().flat_map(|&at| plan.changes_in(&plan.changes[at]));
-    let is_one = |change: &Change| change.takes_a_probe() && change.kind == Kind::Statement;
     all.filter(|&at| is_one(&plan.versions.changes[at])).collect()
 }
 
@@ -294,6 +297,7 @@ impl<'a> Examiner<'a> {
         let varier = Varier { inventor, entry: &target.new, by_slot, options };
         let mut search = Search {
             statements: statements(plan, target),
+            limits: reachable(plan, target, |it| matches!(it.anchor, Some(Anchor::Limit(_)))),
             makes_closures: reached()
                 .flat_map(|it| &it.new)
                 .any(|it| it.definition.code.has_inner_function),

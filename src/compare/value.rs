@@ -131,6 +131,19 @@ pub struct Call {
     pub named: Vec<(String, Value)>,
 }
 
+/// Each of a recipe's steps as `write` gives it, where `looped` writes a run of equal ones.
+pub fn written_steps(
+    steps: &[Call],
+    write: impl Fn(&Call) -> String,
+    looped: impl Fn(usize, String) -> String,
+) -> Vec<String> {
+    let each = steps.chunk_by(PartialEq::eq).flat_map(|run| match run.len() {
+        times @ 3.. => vec![looped(times, write(&run[0]))],
+        _ => run.iter().map(&write).collect(),
+    });
+    each.collect()
+}
+
 /// The integers that a type can hold.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,

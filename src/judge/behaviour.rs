@@ -44,7 +44,7 @@ pub struct Agreement {
 }
 
 impl Agreement {
-    fn has(&self, at: usize) -> bool {
+    pub fn has(&self, at: usize) -> bool {
         self.requests.contains_key(&at) || self.calls.contains_key(&at)
     }
 }

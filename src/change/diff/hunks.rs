@@ -152,6 +152,18 @@ impl Hunk {
         parts.flat_map(|part| &part.operands).filter(is_new).collect()
     }
 
+    /// The new operands that may be skipped, and have a field or a value that the old code lacks.
+    pub fn edited_operands<'d>(&self, versions: [&'d Definition; 2]) -> Vec<&'d Operand> {
+        let old = HashSet::<_>::from_iter(tokens(versions[0], &self.parts[0]));
+        let is_new = |token: &Token| {
+            matches!(token.kind, TokenKind::Member | TokenKind::Literal)
+                && !token.is_only_spelling()
+                && !old.contains(token)
+        };
+        let all = self.parts[1].iter().flat_map(|&at| &versions[1].parts[at].skippable_operands);
+        all.filter(|it| !old.is_empty() && it.tokens.iter().any(is_new)).collect()
+    }
+
     /// The old operands of a rewrite that read a field or a method which the new code never names.
     pub fn lost_operands<'d>(
         &self,

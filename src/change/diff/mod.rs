@@ -9,6 +9,7 @@ mod files;
 #[cfg(test)]
 pub mod fixtures;
 mod hunks;
+mod limits;
 mod list;
 mod locals;
 mod model;
@@ -31,6 +32,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Function;
 pub use files::{SourceFile, read};
+pub use limits::compared_by;
 pub use model::{Divider, hashed, ignored_spans};
 pub use references::Repository;
 pub use structure::{Binding, PartKind, Structure, Usage, is_denial};
@@ -67,8 +69,8 @@ pub struct Change {
     /// Its hunk is no rewrite, and drops a word that the patch puts nowhere else or adds a number.
     /// That may matter only for one rare row or at one limit, so answers that agree say little.
     pub is_subtle: bool,
-    /// Its hunk is a tweak that only puts one value in the place of another. Prose is no value.
-    pub swaps_a_value: bool,
+    /// Its hunk is a tweak that only puts one of these in the place of another.
+    pub swap: Option<Swap>,
     /// Its hunk drops a lock or its like, which the patch puts nowhere else. This says which.
     pub lost_safeguard: Option<String>,
     /// It only tells a person something.
@@ -83,7 +85,7 @@ pub struct Change {
 pub enum Kind {
     /// A statement or a branch.
     Statement,
-    /// One operand of a condition. Its probe fires when it decides the condition.
+    /// An operand or a comparison within a statement. Its [`Anchor`] says when its probe fires.
     Condition,
     /// A signature, the head of a clause, an import, a constant or a type.
     Declaration,
@@ -115,6 +117,14 @@ pub enum Edit {
     Rewrite,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Swap {
+    /// A literal or a field. Prose is no value.
+    Value,
+    /// One with another meaning, or the number that a comparison tests against.
+    Operator,
+}
+
 /// What reading alone shows of a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Basis {
@@ -134,7 +144,12 @@ pub enum Anchor {
     Statement(usize),
     /// On this statement, which is the first to run after the change.
     Next(usize),
+    /// On this operand, for when it decides its condition.
     Operand(usize),
+    /// On this operand, for when it is not skipped.
+    Skippable(usize),
+    /// On the comparison with this operator, for when its two sides are equal.
+    Limit(usize),
     /// On the file's statements that use this name.
     Users(String),
 }
@@ -167,7 +182,7 @@ impl Change {
             anchor: None,
             is_refusal: false,
             is_subtle: false,
-            swaps_a_value: false,
+            swap: None,
             lost_safeguard: None,
             is_logging: false,
             is_transplanted: false,

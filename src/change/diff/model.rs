@@ -7,8 +7,11 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
+use super::limits::{Limit, limits};
 use super::structure::{Binding, PartKind, Structure, Usage};
-use super::tokens::{Operand, Token, TokenKind, first_line, is_local, operands};
+use super::tokens::{
+    Operand, Token, TokenKind, first_line, is_local, operands, skippable_operands,
+};
 use crate::change::language::Form;
 use crate::change::modules::Import;
 use crate::change::nature::fine_point;
@@ -66,6 +69,8 @@ pub struct Part {
     pub syntax: u64,
     pub tokens: Vec<Token>,
     pub operands: Vec<Operand>,
+    pub skippable_operands: Vec<Operand>,
+    pub limits: Vec<Limit>,
     pub is_metadata: bool,
     /// It raises an error on purpose, and only on some paths.
     pub is_refusal: bool,
@@ -252,6 +257,7 @@ impl<'a> Divider<'a> {
         let end = node.line() + node.text().trim_end().matches('\n').count();
         let body = ["body", "consequence"].into_iter().find_map(|name| node.field(name));
         let is_metadata = node.is_comment() || node.parent().is_none();
+        let run = Vec::from_iter(self.own_nodes(node).take_while(|_| kind == PartKind::Step));
         Part {
             kind,
             node: node.id(),
@@ -259,7 +265,9 @@ impl<'a> Divider<'a> {
             text: first_line(node.text()),
             syntax: syntax.finish(),
             tokens,
-            operands: if kind == PartKind::Step { operands(self.own_nodes(node)) } else { vec![] },
+            operands: operands(run.iter().copied()),
+            skippable_operands: skippable_operands(run.iter().copied()),
+            limits: limits(run.into_iter()),
             is_metadata: is_metadata || self.structure.is_metadata(node),
             is_refusal: false,
             is_broken,

@@ -1,16 +1,29 @@
-//! Finds the small edits that drop a word which the patch puts nowhere else, add a number or
-//! swap a value.
+//! Finds the small edits that drop a word which the patch puts nowhere else, add a number, or
+//! swap a value or an operator.
 
 use std::collections::{HashMap, HashSet};
 
 use super::model::{Definition, Part};
 use super::pairs::Pairs;
 use super::tokens::{Token, TokenKind, without_keywords};
-use super::{Change, Edit};
+use super::{Change, Edit, Swap};
+
+/// No two of one family mean the same.
+const OPERATORS: [&[&str]; 7] = [
+    &["<", "<=", ">", ">=", "==", "==="],
+    &["==", "!="],
+    &["===", "!=="],
+    &["and", "or"],
+    &["&&", "||"],
+    &["+", "-", "*", "/", "%"],
+    &["=", "+=", "-=", "*=", "/="],
+];
 
 pub struct Words<'a> {
     /// For each side, the tokens of each hunk.
     tokens: [HashMap<usize, HashSet<&'a Token>>; 2],
+    /// For each side, the parts of each hunk that is a tweak.
+    tweaked: [HashMap<usize, Vec<&'a Part>>; 2],
     /// The local variables of the new version, each with its definition's name.
     kept_locals: HashSet<(&'a str, &'a str)>,
 }
@@ -19,7 +32,11 @@ impl<'a> Words<'a> {
     pub fn new(pairs: &Pairs<'a>) -> Self {
         let kept = pairs.pairs.iter().map(|[_, new]| new.definition);
         let locals = kept.flat_map(|it| it.locals.iter().map(|local| (&*it.name, &**local)));
-        Self { tokens: Default::default(), kept_locals: locals.collect() }
+        Self {
+            tokens: Default::default(),
+            tweaked: Default::default(),
+            kept_locals: locals.collect(),
+        }
     }
 
     /// Notes the part of `definition` that `change` stands for.
@@ -37,6 +54,9 @@ impl<'a> Words<'a> {
         };
         let tokens = Vec::from_iter(without_keywords(&part.tokens).filter(counts));
         self.tokens[side].entry(change.hunk).or_default().extend(tokens);
+        if change.edit == Edit::Tweak {
+            self.tweaked[side].entry(change.hunk).or_default().push(part);
+        }
     }
 
     pub fn forget_the_old_side(&mut self, hunk: usize) {
@@ -55,23 +75,30 @@ impl<'a> Words<'a> {
         };
         let subtle = &with(0, &is_lost) | &with(1, &is_a_new_limit);
         let swapping = self.hunks_that_swap_a_value();
+        let mutated = self.tweaked[1].iter().filter(|(hunk, new)| {
+            matches!((self.tweaked[0].get(hunk).map(Vec::as_slice), &new[..]), (Some([old]), [new]) if is_a_mutant(old, new))
+        });
+        let mutated = HashSet::<usize>::from_iter(mutated.map(|(hunk, _)| *hunk));
         for change in changes {
-            change.swaps_a_value = change.edit == Edit::Tweak && swapping.contains(&change.hunk);
-            change.is_subtle = subtle.contains(&change.hunk)
+            change.swap = match change.edit {
+                Edit::Tweak if mutated.contains(&change.hunk) => Some(Swap::Operator),
+                Edit::Tweak => swapping.contains(&change.hunk).then_some(Swap::Value),
+                _ => None,
+            };
+            change.is_subtle = (subtle.contains(&change.hunk) || change.swap.is_some())
                 && !matches!(change.edit, Edit::Rewrite | Edit::NewDefinition);
         }
     }
 
-    /// Those whose versions differ only in one number, or in one other value. The same two texts in
-    /// several hunks are a key that was renamed.
+    /// Those whose versions differ only in one number, one other value or one field. The same two
+    /// texts in several hunks are a key that was renamed.
     fn hunks_that_swap_a_value(&self) -> HashSet<usize> {
         let mut swaps = HashMap::<[&Token; 2], Vec<usize>>::new();
         for (hunk, new) in &self.tokens[1] {
             let Some(old) = self.tokens[0].get(hunk) else { continue };
             let unshared = [old.difference(new), new.difference(old)].map(Vec::from_iter);
             if let ([old], [new]) = (&unshared[0][..], &unshared[1][..])
-                && old.is_a_value()
-                && new.is_a_value()
+                && (old.is_a_value() && new.is_a_value() || self.swaps_a_field(*hunk, [old, new]))
                 && old.digits().is_some() == new.digits().is_some()
             {
                 swaps.entry([old, new]).or_default().push(*hunk);
@@ -81,5 +108,39 @@ impl<'a> Words<'a> {
             hunks.len() == 1 || old.digits().is_some() || old.is_only_spelling()
         });
         swaps.into_values().flatten().collect()
+    }
+
+    /// Another object's method may have an alias, and a field a property of nearly its name.
+    fn swaps_a_field(&self, hunk: usize, pair @ [old, new]: [&Token; 2]) -> bool {
+        let is_a_field = |side: usize| {
+            let mut parts = self.tweaked[side].get(&hunk).into_iter().flatten();
+            let call = format!(".{}(", pair[side].text);
+            let is_called_on_another = |line: &str| {
+                let before = line.split_once(&call).map(|(before, _)| before);
+                before.is_some_and(|it| !it.ends_with("self") && !it.ends_with("this"))
+            };
+            pair[side].kind == TokenKind::Member && !parts.any(|it| is_called_on_another(&it.text))
+        };
+        let bare = |token: &Token| token.text.replace(['_', '#'], "").to_lowercase();
+        (0..2).all(is_a_field) && bare(old) != bare(new)
+    }
+}
+
+/// Whether they differ only in one operator, or in the number that a comparison tests against.
+fn is_a_mutant(old: &Part, new: &Part) -> bool {
+    let (old, new) = (&old.tokens, &new.tokens);
+    let unlike = (0..old.len()).filter(|&at| old.len() == new.len() && old[at] != new[at]);
+    let [at] = Vec::from_iter(unlike.take(2))[..] else { return false };
+    let pair = [&old[at], &new[at]];
+    let is_compared = at > 0 && OPERATORS[0].contains(&&*old[at - 1].text);
+    // A length is never less than zero.
+    let is_emptiness = old.get(at + 1).and_then(Token::digits) == Some("0")
+        && pair.iter().any(|it| it.text.starts_with("=="))
+        && pair.iter().any(|it| it.text == "<=");
+    let is_stricter = pair.iter().all(|it| it.text.starts_with("=="));
+    let is_of = |family: &&[&str]| pair.iter().all(|it| family.contains(&&*it.text));
+    match pair.map(|it| it.digits()?.parse::<f64>().ok()) {
+        [Some(old), Some(new)] => is_compared && old != new,
+        _ => OPERATORS.iter().any(is_of) && !is_emptiness && !is_stricter,
     }
 }

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::fixtures::{Listing, between, in_file};
-use super::{Basis, Change, Side, undo};
+use super::{Basis, Change, Side, Swap, undo};
 
 /// A line for each change that follows no other: its side and line, and what it is or what settled it.
 fn told(changes: &[Change]) -> String {
@@ -32,7 +32,7 @@ fn open(old: Listing, new: Listing) -> Vec<String> {
 }
 
 #[test]
-fn a_new_limit_and_a_swapped_value_are_known_in_each_language() {
+fn a_new_limit_and_a_swapped_value_or_operator_are_known_in_each_language() {
     for (path, source) in [
         ("a.py", "def f(a):\n return g(a@)\n"),
         ("a.js", "function f(a) {\n return g(a@);\n}\n"),
@@ -40,23 +40,31 @@ fn a_new_limit_and_a_swapped_value_are_known_in_each_language() {
         ("a.rs", "fn f(a: u8) -> u8 {\n g(a@)\n}\n"),
     ] {
         for (old, new, expected) in [
-            ("", ", 50", (true, false)),
-            ("", ", 0.5", (true, false)),
-            ("", ", 1", (false, false)),
-            (", 5", ", 0", (true, true)),
-            (" >= 5", " > 4", (true, false)),
-            (", 0", ", \"cents\"", (true, false)),
-            (", \"up\"", ", \"down\"", (true, true)),
-            (", \"too low\"", ", \"too small\"", (true, false)),
+            ("", ", 50", (true, None)),
+            ("", ", 0.5", (true, None)),
+            ("", ", 1", (false, None)),
+            (", 5", ", 0", (true, Some(Swap::Value))),
+            (" >= 5", " > 4", (true, None)),
+            (", 0", ", \"cents\"", (true, None)),
+            (", \"up\"", ", \"down\"", (true, Some(Swap::Value))),
+            (", \"too low\"", ", \"too small\"", (true, None)),
+            (".admin", ".staff", (true, Some(Swap::Value))),
+            (".size", "._size", (true, None)),
+            (".warn()", ".warning()", (true, None)),
+            (" >= 5", " > 5", (true, Some(Swap::Operator))),
+            (" >= 5", " >= 6", (true, Some(Swap::Operator))),
+            (" + a - a", " - a - a", (true, Some(Swap::Operator))),
+            (" <= 0", " == 0", (true, None)),
+            (" > 0", " != 0", (true, None)),
         ] {
             let changes = in_file(path, &source.replace('@', old), &source.replace('@', new));
             let change = changes.iter().find(|it| it.side == Side::New).unwrap();
-            assert_eq!((change.is_subtle, change.swaps_a_value), expected, "{path}: {new}");
+            assert_eq!((change.is_subtle, change.swap), expected, "{path}: {new}");
         }
     }
     let source = "def f(a):\n a['n'] = 1\ndef g(a):\n return a['n']\n";
     let renamed = in_file("a.py", source, &source.replace("'n'", "'count'"));
-    assert!(renamed.iter().all(|change| !change.swaps_a_value));
+    assert!(renamed.iter().all(|change| change.swap.is_none()));
 }
 
 #[test]

@@ -146,19 +146,29 @@ pub struct Operand {
     pub tokens: Vec<Token>,
 }
 
-pub fn operands<'t>(nodes: impl Iterator<Item = Node<'t>>) -> Vec<Operand> {
-    let operand = |node: Node| Operand {
-        node: node.id(),
-        line: node.line(),
-        text: first_line(node.text()),
-        tokens: (pieces(node, |_| false))
-            .filter_map(|piece| match piece {
-                Piece::Token(leaf, text) => Some(Token::new(leaf, text)),
-                _ => None,
-            })
-            .collect(),
+impl Operand {
+    fn of(node: Node) -> Self {
+        let (line, text) = (node.line(), first_line(node.text()));
+        Self { node: node.id(), line, text, tokens: tokens_of(node) }
+    }
+}
+
+pub fn tokens_of(node: Node) -> Vec<Token> {
+    let token = |piece| match piece {
+        Piece::Token(leaf, text) => Some(Token::new(leaf, text)),
+        _ => None,
     };
-    nodes.filter(|node| deciding_value(*node).is_some()).take(MOST_OPERANDS).map(operand).collect()
+    pieces(node, |_| false).filter_map(token).collect()
+}
+
+pub fn operands<'t>(nodes: impl Iterator<Item = Node<'t>>) -> Vec<Operand> {
+    nodes.filter(|it| deciding_value(*it).is_some()).take(MOST_OPERANDS).map(Operand::of).collect()
+}
+
+/// Those that their statement may run without: the right ones of `and`, `or` and `??`.
+pub fn skippable_operands<'t>(nodes: impl Iterator<Item = Node<'t>>) -> Vec<Operand> {
+    let joined = nodes.filter(|it| joins(*it).is_some() || it.text_of("operator") == "??");
+    joined.filter_map(|it| it.field("right")).take(MOST_OPERANDS).map(Operand::of).collect()
 }
 
 /// If `node` is an [`Operand`], the value by which it decides: false under `and`, true under `or`.

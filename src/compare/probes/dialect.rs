@@ -22,6 +22,15 @@ pub trait Dialect: Sync {
     /// A type checker must still learn from the condition what it did before.
     fn probe_giving(&self, value: bool, operand: Node, call: Call) -> Option<String>;
 
+    fn or_and(&self) -> [&'static str; 2] {
+        ["||", "&&"]
+    }
+
+    /// A condition that neither of two ordered values is the greater. Two dates may not be equal.
+    fn are_level(&self, one: &str, other: &str) -> String {
+        format!("({one}) <= ({other}) && ({one}) >= ({other})")
+    }
+
     /// How this node, which is a step or lies in one, can be made wrong, other than by [`swapped`].
     fn fault(&self, node: Node) -> Option<Fault>;
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::dialect::{self, Call, Contents, Dialect, Wrap, swapped};
 use super::{Mutants, Probes, words};
-use crate::change::diff::{Anchor, Divider, PartKind, deciding_value, ignored_spans};
+use crate::change::diff::{Anchor, Divider, PartKind, compared_by, deciding_value, ignored_spans};
 use crate::change::splice::{self, Splice};
 use crate::change::{Confined, Content, Node, Question, Tree};
 use crate::judge::mutants::{Fault, Mutant};
@@ -76,8 +76,13 @@ impl Probes {
             let steps = match anchor {
                 Anchor::Statement(node) | Anchor::Next(node) => Vec::from_iter(tree.node(*node)),
                 Anchor::Users(name) => users(divider, root, name),
-                Anchor::Operand(node) => {
-                    probes.extend(tree.node(*node).and_then(|it| probe_operand(dialect, it, call)));
+                Anchor::Operand(node) | Anchor::Skippable(node) | Anchor::Limit(node) => {
+                    let probe = match anchor {
+                        Anchor::Operand(_) => probe_operand,
+                        Anchor::Skippable(_) => probe_skippable,
+                        _ => probe_limit,
+                    };
+                    probes.extend(tree.node(*node).and_then(|it| probe(dialect, it, call)));
                     continue;
                 }
             };
@@ -150,10 +155,22 @@ fn users<'t>(divider: Divider<'_>, root: Node<'t>, name: &str) -> Vec<Node<'t>> 
 /// The probe fires only when the operand decides its condition: `(operand or probe)` under `and`.
 fn probe_operand(dialect: &dyn Dialect, operand: Node, call: Call) -> Option<Wrap> {
     let value = deciding_value(operand)?;
-    let has_words = operand.enclosing(&["boolean_operator", "if_clause"]).is_some();
-    let operator = [["||", "&&"], ["or", "and"]][usize::from(has_words)][usize::from(value)];
+    let operator = dialect.or_and()[usize::from(value)];
     let probe = dialect.probe_giving(value, operand, call)?;
     Some(Wrap::around(operand, "((", format!(") {operator} {probe})")))
+}
+
+fn probe_skippable(dialect: &dyn Dialect, operand: Node, call: Call) -> Option<Wrap> {
+    let (probe, [_, and]) = (dialect.probe_giving(true, operand, call)?, dialect.or_and());
+    Some(Wrap::around(operand, format!("({probe} {and} ("), "))"))
+}
+
+/// The probe fires only when the two sides are equal, and the comparison keeps its value.
+fn probe_limit(dialect: &dyn Dialect, operator: Node, call: Call) -> Option<Wrap> {
+    let ([left, right], comparison) = (compared_by(operator)?, operator.parent()?);
+    let (probe, [or, and]) = (dialect.probe_giving(false, comparison, call)?, dialect.or_and());
+    let are_level = dialect.are_level(left.text(), right.text());
+    Some(Wrap::around(comparison, format!("({are_level} {and} {probe} {or} ("), "))"))
 }
 
 fn faults<'t>(

@@ -9,6 +9,7 @@
 //! shows nothing but `None`.
 
 mod conclude;
+mod piles;
 
 use std::collections::{BTreeSet, HashSet};
 use std::time::Instant;
@@ -34,11 +35,14 @@ const WORK_OF_A_CALL: usize = 1_000;
 const COST_OF_EFFECTS: usize = 15;
 const MOST_GIVEN_UP: usize = 6;
 const MOST_HIDING: usize = 256;
+const MOST_PILED_STEPS: usize = 12;
 const ENOUGH_CANDIDATES: usize = 12;
 
 pub struct Search<'a> {
     /// The probes of the changed statements, of both versions, that the target may run.
     pub statements: BTreeSet<usize>,
+    /// The probes that fire when an old comparison in them is exactly at its limit.
+    pub limits: BTreeSet<usize>,
     /// The changed code makes a function, whose captured values cannot be seen.
     pub makes_closures: bool,
     pub varier: Varier<'a>,
@@ -199,7 +203,40 @@ impl Search<'_> {
             let batch = self.batch(phase, &fallback);
             self.try_all(pair, batch, phase)?;
         }
+        if self.progress.candidates.is_empty() {
+            self.pile_up(pair)?;
+        }
         self.conclude(pair)
+    }
+
+    /// Tries to bring a count to each limit that no call was at.
+    fn pile_up(&mut self, pair: &mut Pair<'_>) -> Result<()> {
+        if self.limits.iter().all(|probe| pair.old.hits.contains(probe)) {
+            return Ok(());
+        }
+        let Progress { corpus, favourites, .. } = &self.progress;
+        let seeds = favourites.iter().map(|&at| &corpus[at]).chain(corpus).map(|it| &it.0);
+        // A copy of an object that a test made takes no steps.
+        let (made, others): (Vec<_>, Vec<_>) =
+            seeds.partition(|call| matches!(call.receiver, Some(Value::Made { .. })));
+        let seeds = [made, others].map(|all| Vec::from_iter(all.into_iter().take(3).cloned()));
+        let owner = self.varier.entry.definition.owner.as_deref().unwrap_or_default();
+        let mut steps = BTreeSet::from_iter(
+            (0..MOST_PILED_STEPS)
+                .filter_map(|_| self.varier.inventor.step(owner, 0, &mut self.rng)),
+        );
+        steps.extend(seeds[0].iter().map(|call| Call { receiver: None, ..call.clone() }));
+        let marks = self.vocabulary.foremost.iter().filter_map(|literal| match literal {
+            Value::Text { v } if v.len() <= 2 => Some(v.as_str()),
+            _ => None,
+        });
+        let (steps, marks) = (Vec::from_iter(steps), Vec::from_iter(marks.take(3).chain([" "])));
+        for height in piles::heights(&self.vocabulary.foremost) {
+            let calls =
+                seeds.iter().flatten().flat_map(|it| piles::piled(it, height, &steps, &marks));
+            self.try_all(pair, calls.take(BATCH).collect(), Phase::Wide)?;
+        }
+        Ok(())
     }
 
     fn is_done(&mut self, pair: &Pair<'_>) -> bool {

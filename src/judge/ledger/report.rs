@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Grounds, Lack, Ledger};
-use crate::change::diff::{Change, Edit, Kind, Side};
+use crate::change::diff::{Anchor, Change, Edit, Kind, Side};
 use crate::judge::behaviour::Gap;
 use crate::judge::{Assessment, Code, Detail, Evidence, Finding, Reason};
 use crate::policy::{Check, Mode, Policy};
@@ -33,13 +33,14 @@ enum Group {
     NotCompared,
     Unchecked,
     Untaken,
+    Restated,
     Doubtful,
     Asset,
     Trouble,
     Limit,
 }
 
-const GROUPS: [(Group, Code, &str, &str); 10] = [
+const GROUPS: [(Group, Code, &str, &str); 11] = [
     (
         Group::NeverRan,
         Code::UntestedChange,
@@ -75,6 +76,12 @@ const GROUPS: [(Group, Code, &str, &str); 10] = [
         Code::NotCompared,
         "a rewrite replaces a branch that no test or trial ever took",
         "Add a test that takes it. That test must pass on the old code too.",
+    ),
+    (
+        Group::Restated,
+        Code::NotCompared,
+        "a limit is stated in another way, and no call was exactly at it",
+        "Keep the comparison as it was. If the limit is meant to move, add a test that fails without that.",
     ),
     (
         Group::Doubtful,
@@ -124,6 +131,7 @@ impl Lack {
         Some(match self {
             Self::Differs => return None,
             Self::NeverRan => Group::NeverRan,
+            Self::NotCompared if matches!(change.anchor, Some(Anchor::Limit(_))) => Group::Restated,
             Self::NotCompared if change.side == Side::Old => Group::Removed,
             Self::NotCompared => Group::NotCompared,
             Self::LostRefusal => Group::LostRefusal,
@@ -139,7 +147,11 @@ impl Lack {
 
 /// The change, and then what is known of it.
 pub(in crate::judge) fn detail(change: &Change, why: &str) -> Detail {
-    let verb = if change.side == Side::Old { "removed: " } else { "" };
+    let verb = match (&change.anchor, change.side) {
+        (Some(Anchor::Limit(_)), _) => "was: ",
+        (_, Side::Old) => "removed: ",
+        (_, Side::New) => "",
+    };
     let why = Untrusted::headline(why);
     Detail::line(
         &change.path,
@@ -253,13 +265,18 @@ impl Ledger<'_> {
 }
 
 fn never_decided(change: &Change) -> &'static str {
-    if change.kind == Kind::Condition { "it never decided the condition" } else { "" }
+    match change.anchor {
+        Some(Anchor::Operand(_)) => "it never decided the condition",
+        Some(Anchor::Skippable(_)) => "it was always skipped",
+        _ => "",
+    }
 }
 
 /// What is particular to this change's lack of evidence.
 fn why(evidence: &Evidence<'_>, at: usize, change: &Change, lack: &Lack) -> String {
     let compared = evidence.behaviour.as_ref();
     let gap = compared.and_then(|compared| compared.gaps.get(&at)).map(Gap::why);
+    let gap = gap.filter(|_| !matches!(change.anchor, Some(Anchor::Limit(_))));
     match lack {
         Lack::Limit(why) | Lack::Doubtful(why) => why.clone(),
         Lack::NoMutant => "it could not be made wrong".into(),
@@ -287,7 +304,6 @@ fn why(evidence: &Evidence<'_>, at: usize, change: &Change, lack: &Lack) -> Stri
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::change::diff::Anchor;
     use crate::change::diff::fixtures::in_file;
     use crate::judge::behaviour::Compared;
     use crate::judge::fixtures::Scene;
@@ -343,7 +359,8 @@ mod tests {
             (NotCompared, Statement, None, ""),
         ] {
             let scene = Scene::new(Mode::Auto, "t", "src/a.py");
-            let anchor = (kind != Data).then_some(Anchor::Statement(0));
+            let anchor = if kind == Condition { Anchor::Operand(0) } else { Anchor::Statement(0) };
+            let anchor = (kind != Data).then_some(anchor);
             let change = Change { anchor, ..Change::of_file("src/a.py", Side::New, kind, "") };
             let evidence = Evidence { behaviour, ..scene.evidence() };
             assert_eq!(why(&evidence, 0, &change, &lack), expected, "{lack:?} {kind:?}");

@@ -42,6 +42,15 @@ impl Dialect for Python {
         Some(format!("{}{PROBE}({number})", if value { "not " } else { "" }))
     }
 
+    fn or_and(&self) -> [&'static str; 2] {
+        ["or", "and"]
+    }
+
+    /// Comparing arrays or columns gives something that has no truth value.
+    fn are_level(&self, one: &str, other: &str) -> String {
+        format!("(({one}) == ({other})) is True")
+    }
+
     fn fault(&self, node: Node) -> Option<Fault> {
         let parent = node.parent().filter(|_| node.is_named() && !node.is_comment())?;
         match (parent.kind(), node.role()) {

@@ -1,5 +1,6 @@
 //! The `behaviour` check: old and new code, run side by side.
 
+mod counters;
 mod go;
 mod javascript;
 mod python;

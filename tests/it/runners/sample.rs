@@ -160,7 +160,7 @@ test("full", () => {
         self.commit(&[]);
     }
 
-    fn edit(&self, script: &str) {
+    pub fn edit(&self, script: &str) {
         self.sh(&format!("source={}\n{script}", self.source));
     }
 

@@ -5,13 +5,14 @@ mod unpaired;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::hunks::{Hunk, hunks};
+use super::limits::Limits;
 use super::model::{Definition, Part, Role};
 use super::pairs::{File, Pairs, Place, is_same_target};
 use super::references::{References, Repository, stem};
 use super::safeguards::Safeguards;
 use super::structure::{PartKind, Usage};
 use super::subtle::Words;
-use super::tokens::{TokenKind, is_logging};
+use super::tokens::{Operand, TokenKind, is_logging};
 use super::{Anchor, Basis, Change, Edit, Kind, Side};
 use crate::change::nature::is_version_bump;
 
@@ -33,6 +34,7 @@ struct List<'a> {
     statements: [Vec<(u64, usize)>; 2],
     words: Words<'a>,
     safeguards: Safeguards,
+    limits: Limits<'a>,
     /// Every name in the new versions of the changed definitions.
     new_names: HashSet<&'a str>,
 }
@@ -76,9 +78,11 @@ pub fn changes(files: &[File], repository: &Repository<'_>) -> Vec<Change> {
         statements,
         words: Words::new(pairs),
         safeguards: Safeguards::default(),
+        limits: Limits::default(),
         new_names: new_parts.flat_map(Part::names).collect(),
     };
     pairs.pairs.iter().for_each(|&pair| list.pair(pair));
+    let paired = list.changes.len();
     let alone = [&pairs.removed, &pairs.added].into_iter().enumerate();
     let alone = alone.flat_map(|(side, places)| places.iter().map(move |&place| (side, place)));
     let listed = Vec::from_iter(alone.map(|(side, place)| (side, place, list.whole(side, place))));
@@ -88,6 +92,7 @@ pub fn changes(files: &[File], repository: &Repository<'_>) -> Vec<Change> {
             _ => list.settle_added(place, changes),
         }
     }
+    list.add_restated_limits(paired);
     list.whole_files();
     list.mark_transplants_and_lost_refusals();
     list.words.mark_subtle_edits(&mut list.changes);
@@ -148,6 +153,7 @@ impl<'a> List<'a> {
         self.note_uses(side, place, part, number);
         self.words.note(&self.changes[number], place.definition, part);
         self.safeguards.note(&self.changes[number], part);
+        self.limits.note(side, number, part);
         self.statements[side].extend((kind == Kind::Statement).then(|| (part.digest(), number)));
         number
     }
@@ -300,20 +306,45 @@ impl<'a> List<'a> {
             let lost = hunk.lost_operands(versions[0], &self.new_names).into_iter();
             let lost = lost.filter(|_| side == 0).map(|it| (it, Edit::Rewrite));
             for (operand, edit) in own.chain(lost) {
-                self.changes.push(Change {
-                    lines: operand.line..=operand.line,
-                    text: operand.text.clone(),
-                    kind: Kind::Condition,
-                    edit,
-                    basis: Basis::Open,
-                    anchor: Some(Anchor::Operand(operand.node)),
-                    is_refusal: false,
-                    ..self.changes[changes[side][0]].clone()
-                });
-                self.file_of.push(pair[side].file);
+                self.add_condition(changes[side][0], operand, Anchor::Operand, edit);
             }
         }
+        let added = Vec::from_iter(hunk.own_operands(versions, 1).iter().map(|it| it.node));
+        for operand in hunk.edited_operands(versions).iter().filter(|it| !added.contains(&it.node))
+        {
+            self.add_condition(changes[1][0], operand, Anchor::Skippable, hunk.edit);
+        }
         changes
+    }
+
+    /// Adds an open change for an expression, to the hunk of the change `beside`.
+    fn add_condition(
+        &mut self,
+        beside: usize,
+        it: &Operand,
+        anchor: fn(usize) -> Anchor,
+        edit: Edit,
+    ) {
+        self.changes.push(Change {
+            lines: it.line..=it.line,
+            text: it.text.clone(),
+            kind: Kind::Condition,
+            edit,
+            basis: Basis::Open,
+            anchor: Some(anchor(it.node)),
+            is_refusal: false,
+            ..self.changes[beside].clone()
+        });
+        self.file_of.push(self.file_of[beside]);
+    }
+
+    /// The first `paired` changes are those of the definitions that both versions have.
+    fn add_restated_limits(&mut self, paired: usize) {
+        for (at, limit) in self.limits.restated(&self.changes) {
+            if at < paired && self.changes[at].takes_a_probe() {
+                self.add_condition(at, &limit, Anchor::Limit, self.changes[at].edit);
+            }
+        }
     }
 
     /// Adds what belongs to no definition.

@@ -7,7 +7,7 @@ use super::folder_of;
 use super::survey::{MARSHAL, Notes};
 use crate::compare::harness::Job;
 use crate::compare::survey::Role;
-use crate::compare::value::{Call, Value};
+use crate::compare::value::{Call, Value, written_steps};
 
 /// Plain data does not say where a pointer or a reader is meant, so each value is written for the
 /// type that is `wanted` there. That is empty where it is not known.
@@ -264,10 +264,12 @@ impl<'a> Writer<'a> {
         if then.is_empty() && results.len() <= 1 && mark != "&" {
             return format!("{mark}{start}");
         }
-        let step = |step| format!("{}; ", self.call_with(step, Some("v"), &self.arguments(step)));
+        let step =
+            |step: &Call| format!("{}; ", self.call_with(step, Some("v"), &self.arguments(step)));
+        let looped = |times, step| format!("for i := 0; i < {times}; i++ {{ {step}}}; ");
         let (ignored, steps) = (
             ", _".repeat(results.len().saturating_sub(1)),
-            String::from_iter(then.iter().map(step)),
+            written_steps(then, step, looped).concat(),
         );
         format!("func() {kind} {{ v{ignored} := {start}; {steps}return {mark}v }}()")
     }

@@ -12,7 +12,7 @@ use crate::compare::difference::{bare, error_codes};
 use crate::compare::harness::Job;
 use crate::compare::protocol::{Observation, Outcome};
 use crate::compare::survey::{Definition, Role};
-use crate::compare::value::{Call, Value, Width};
+use crate::compare::value::{Call, Value, Width, written_steps};
 
 /// For a test of what a call prints. A runner may have a `console` of its own.
 const LISTEN: &str = r#"
@@ -117,8 +117,10 @@ impl<'a> Writer<'a> {
             }
             Value::Made { by, then } if then.is_empty() => self.call(by),
             Value::Made { by, then } => {
-                let steps: String = then.iter().map(|step| self.on("it", step) + ", ").collect();
-                format!("((it) => ({steps}it))({})", self.call(by))
+                let looped =
+                    |times, step| format!("Array.from({{ length: {times} }}, () => {step})");
+                let steps = written_steps(then, |step| self.on("it", step), looped).join(", ");
+                format!("((it) => ({steps}, it))({})", self.call(by))
             }
             Value::Stub { returns } => match returns.as_slice() {
                 [] => "() => {}".into(),

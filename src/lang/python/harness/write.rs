@@ -9,7 +9,7 @@ use crate::compare::difference::{bare, error_codes};
 use crate::compare::harness::Job;
 use crate::compare::protocol::{Observation, Outcome};
 use crate::compare::survey::Role;
-use crate::compare::value::{Call, Value};
+use crate::compare::value::{Call, Value, written_steps};
 use crate::runner::module_path;
 
 fn joined(items: impl IntoIterator<Item = String>) -> String {
@@ -79,9 +79,12 @@ pub fn value(of: &Value) -> String {
         Value::Named { name } => bare(name).into(),
         Value::Made { by, then } if then.is_empty() => call(by, None),
         Value::Made { by, then } => {
-            let steps =
-                then.iter().map(|step| format!("it.{}({})", last_name(step), arguments(step)));
-            format!("[it := {}, {}][0]", call(by, None), joined(steps))
+            let steps = written_steps(
+                then,
+                |step| format!("it.{}({})", last_name(step), arguments(step)),
+                |times, step| format!("[{step} for _ in range({times})]"),
+            );
+            format!("[it := {}, {}][0]", call(by, None), steps.join(", "))
         }
         Value::Stub { returns } => {
             format!("Mock(return_value={})", returns.first().map_or("None".into(), value))

@@ -3,7 +3,7 @@
 use super::signature::{Form, Signature};
 use super::ty::{Ty, WRAPPERS};
 use crate::compare::harness::Job;
-use crate::compare::value::{Call, Value};
+use crate::compare::value::{Call, Value, written_steps};
 
 /// Without a job, it knows no signature, and writes a value as plainly as it can.
 #[derive(Clone, Copy)]
@@ -172,7 +172,8 @@ impl Writer<'_> {
             Value::Named { name } => name.clone(),
             Value::Made { by, then } if then.is_empty() => self.made(by),
             Value::Made { by, then } => {
-                let steps: String = then.iter().map(|step| self.step(step)).collect();
+                let looped = |times, step| format!("for _ in 0..{times} {{ {step}}} ");
+                let steps = written_steps(then, |step| self.step(step), looped).concat();
                 format!("{{ let mut it = {}; {steps}it }}", self.made(by))
             }
             Value::Stub { .. } => "|| ()".into(),
