@@ -27,7 +27,10 @@ MOST_SLOTS = 80
 LONGEST_LITERAL = 4000
 # Modules such as `socketserver`, `tornado.web` and `aiohttp.web_protocol`.
 SERVER = re.compile(r"(^|[._])(socket)?server($|[._])|\.web($|[._])")
-STARS = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
+STARS: dict[object, str] = {
+    inspect.Parameter.VAR_POSITIONAL: "*",
+    inspect.Parameter.VAR_KEYWORD: "**",
+}
 Setter = Callable[[object], None]
 
 
