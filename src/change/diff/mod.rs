@@ -121,7 +121,8 @@ pub enum Edit {
 pub enum Swap {
     /// A literal or a field. Prose is no value.
     Value,
-    /// One with another meaning, or the number that a comparison tests against.
+    /// One with another meaning, the number that a comparison tests against, or a call such as
+    /// `trim` that comes or goes.
     Operator,
 }
 
@@ -167,6 +168,11 @@ pub fn functions(changes: &[&Change]) -> Vec<Function> {
 }
 
 impl Change {
+    /// Whether it only asks that some call came to a spot in a statement, which is a change too.
+    pub fn is_a_spot(&self) -> bool {
+        matches!(self.anchor, Some(Anchor::Limit(_) | Anchor::Skippable(_)))
+    }
+
     /// An open change to a file as a whole.
     pub fn of_file(path: impl AsRef<Path>, side: Side, kind: Kind, text: &str) -> Self {
         Self {

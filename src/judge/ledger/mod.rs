@@ -109,11 +109,22 @@ impl<'a> Ledger<'a> {
         runs
     }
 
-    /// The changes that need evidence of their own, or were settled by reading, with their numbers.
+    /// The changes with their numbers. A spot is among them only if it lacks evidence where the
+    /// rest of its hunk does not, since it would otherwise say the same again.
+    fn listed(&self) -> impl Iterator<Item = (usize, &'a Change, &Grounds)> {
+        let all = self.changes.iter().zip(&self.grounds);
+        let lacks = |grounds: &Grounds| matches!(grounds, Grounds::None(_));
+        let open = all.clone().filter(|(change, grounds)| !change.is_a_spot() && lacks(grounds));
+        let open = BTreeSet::from_iter(open.map(|(change, _)| change.hunk));
+        let all = all.enumerate().map(|(number, (change, grounds))| (number, change, grounds));
+        all.filter(move |(_, change, grounds)| {
+            !change.is_a_spot() || lacks(grounds) && !open.contains(&change.hunk)
+        })
+    }
+
+    /// Those of them that need evidence of their own, or were settled by reading.
     pub fn leaders(&self) -> impl Iterator<Item = (usize, &'a Change, &Grounds)> {
-        let all = self.changes.iter().zip(&self.grounds).enumerate();
-        all.filter(|(_, (change, _))| !matches!(change.basis, Basis::Follows(_)))
-            .map(|(number, (change, grounds))| (number, change, grounds))
+        self.listed().filter(|(_, change, _)| !matches!(change.basis, Basis::Follows(_)))
     }
 
     /// Whether the patch is known to do what the old code did.

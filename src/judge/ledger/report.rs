@@ -162,7 +162,7 @@ pub(in crate::judge) fn detail(change: &Change, why: &str) -> Detail {
 
 impl Ledger<'_> {
     pub fn entries(&self) -> Vec<Entry> {
-        let entry = |(change, grounds): (&Change, &Grounds)| Entry {
+        let entry = |(_, change, grounds): (usize, &Change, &Grounds)| Entry {
             path: shown(&change.path),
             line: change.line(),
             // A whole file has no end, and not every reader of JSON takes the largest number.
@@ -172,7 +172,7 @@ impl Ledger<'_> {
             text: Untrusted::new(&change.text),
             evidence: grounds.name().into(),
         };
-        self.changes.iter().zip(&self.grounds).map(entry).collect()
+        self.listed().map(entry).collect()
     }
 
     /// `None` if a run is lacking. The ledger is no check of its own, and cannot be skipped.

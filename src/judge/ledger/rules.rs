@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Grounds, Lack, Ledger, Run};
-use crate::change::diff::{Anchor, Basis, Change, Edit, Kind, Side};
+use crate::change::diff::{Basis, Change, Edit, Kind, Side};
 use crate::judge::behaviour::{Agreement, Compared, Gap, Shown};
 use crate::judge::mutants::{Campaign, Fate, Rewrite, Standing};
 use crate::judge::{Evidence, migrations, new_tests};
@@ -100,10 +100,7 @@ impl Rules<'_> {
     }
 
     fn is_same(&self, at: usize) -> bool {
-        // Such a change asks only that its probe fired. Its statement has to earn its own evidence.
-        let is_a_spot =
-            matches!(self.changes[at].anchor, Some(Anchor::Limit(_) | Anchor::Skippable(_)));
-        let is_met = is_a_spot && self.compared.inside.has(at);
+        let is_met = self.changes[at].is_a_spot() && self.compared.inside.has(at);
         (self.compared.agreed.contains(&at) || is_met || self.is_same_inside(at))
             && !self.compared.disputed.contains(&at)
             && self.changes[at].lost_safeguard.is_none()
