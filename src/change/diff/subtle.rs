@@ -1,5 +1,5 @@
 //! Finds the small edits that drop a word which the patch puts nowhere else, add a number, or
-//! swap a value or an operator.
+//! swap a value or an operator, or add or drop a call that normalises a value.
 
 use std::collections::{HashMap, HashSet};
 
@@ -18,6 +18,11 @@ const OPERATORS: [&[&str]; 7] = [
     &["+", "-", "*", "/", "%"],
     &["=", "+=", "-=", "*=", "/="],
 ];
+
+/// Calls that leave the usual value as it is, and are there for the rare one. In lower case.
+const NORMALISERS: &str = "abs casefold ceil clone copy dedup deepcopy escape floor lower lstrip \
+    normalize round rstrip sorted strip to_lowercase to_uppercase tolower tolowercase toupper \
+    touppercase trim trimspace upper";
 
 pub struct Words<'a> {
     /// For each side, the tokens of each hunk.
@@ -75,8 +80,12 @@ impl<'a> Words<'a> {
         };
         let subtle = &with(0, &is_lost) | &with(1, &is_a_new_limit);
         let swapping = self.hunks_that_swap_a_value();
-        let mutated = self.tweaked[1].iter().filter(|(hunk, new)| {
-            matches!((self.tweaked[0].get(hunk).map(Vec::as_slice), &new[..]), (Some([old]), [new]) if is_a_mutant(old, new))
+        let mutated = self.tweaked[1].iter().filter(|(hunk, after)| {
+            let parts = (self.tweaked[0].get(hunk).map(Vec::as_slice), &after[..]);
+            let (Some([before]), [after]) = parts else { return false };
+            is_a_mutant(before, after)
+                || normaliser(before, after).is_some_and(|it| !new.contains(it))
+                || normaliser(after, before).is_some_and(|it| !old.contains(it))
         });
         let mutated = HashSet::<usize>::from_iter(mutated.map(|(hunk, _)| *hunk));
         for change in changes {
@@ -124,6 +133,17 @@ impl<'a> Words<'a> {
         let bare = |token: &Token| token.text.replace(['_', '#'], "").to_lowercase();
         (0..2).all(is_a_field) && bare(old) != bare(new)
     }
+}
+
+/// The one of [`NORMALISERS`] that is all that `longer` adds to `shorter`.
+fn normaliser<'a>(longer: &'a Part, shorter: &Part) -> Option<&'a str> {
+    let mut rest = shorter.tokens.iter().peekable();
+    let added = longer.tokens.iter().filter(|token| rest.next_if_eq(token).is_none());
+    let words = Vec::from_iter(added.filter(|it| it.kind != TokenKind::Mark));
+    // The first of two is a module, as in `strings.ToLower`.
+    let (&[name] | &[_, name]) = &words[..] else { return None };
+    let is_one = NORMALISERS.split(' ').any(|it| it.eq_ignore_ascii_case(&name.text));
+    (is_one && rest.next().is_none()).then_some(&name.text)
 }
 
 /// Whether they differ only in one operator, or in the number that a comparison tests against.

@@ -54,6 +54,10 @@ fn a_new_limit_and_a_swapped_value_or_operator_are_known_in_each_language() {
             (" >= 5", " > 5", (true, Some(Swap::Operator))),
             (" >= 5", " >= 6", (true, Some(Swap::Operator))),
             (" + a - a", " - a - a", (true, Some(Swap::Operator))),
+            (".trim().b", ".b", (true, Some(Swap::Operator))),
+            ("", ".upper()", (true, Some(Swap::Operator))),
+            (", strings.ToLower(a)", ", a", (true, Some(Swap::Operator))),
+            (".keys()", "", (true, None)),
             (" <= 0", " == 0", (true, None)),
             (" > 0", " != 0", (true, None)),
         ] {

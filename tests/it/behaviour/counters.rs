@@ -38,6 +38,9 @@ const PYTHON: &str = "class Login:
     def may_delete(self):
         return self.is_admin
 
+    def is_root(self, name):
+        return hash(len(name) * 7) == 219107 + name.lower().count('root')
+
     def price(self, cents):
         return cents - self.credit
 
@@ -51,7 +54,7 @@ def refund(login, cents):
 
 fn python() -> Sample {
     let tests = "from login import *\n\n\ndef test_all():\n    it = Login()\n    it.fail()\n    \
-        assert not (it.locked() or it.banned() or it.may_delete() or it.is_stale('a'))\n    \
+        assert not (it.locked() or it.banned() or it.may_delete() or it.is_root('a') or it.is_stale('a'))\n    \
         assert it.price(500) == 500\n";
     let sample = Sample::of(&[("login.py", PYTHON), ("test_login.py", tests), ("pytest.ini", "")]);
     sample.install("pytest");
@@ -70,6 +73,7 @@ fn a_slip_that_only_a_rare_state_shows_is_not_a_refactor() {
     for slip in [
         "s/return self.is_admin/return self.is_staff/",
         "s/cents - self.credit/cents + self.credit/",
+        "s/name.lower()/name/",
         "s/return cents - self.credit/owed = [cents, -2 * self.credit]; return sum(owed)/",
     ] {
         sample.judge("refactor", &format!("sed -i '{slip}' $source")).expect(3);
